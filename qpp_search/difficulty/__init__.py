@@ -1,0 +1,1 @@
+"""From evidence to a verdict: profiles, their models, signals and the judge."""

@@ -1,0 +1,1 @@
+"""Living inside someone else's process: threads, exit and optional dependencies."""
