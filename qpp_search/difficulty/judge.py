@@ -1,0 +1,49 @@
+"""A judge reads the query and the top hits, and scores how well each hit answers."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TypeAlias
+
+from qpp_search.errors import OptionError
+from qpp_search.runtime.extras import require
+
+Judge: TypeAlias = Callable[[str, list[str]], Sequence[float]]
+
+_MAX_CHARACTERS = 8000  # well past the 512 tokens that a cross-encoder reads
+_BATCH = 4  # texts are sorted by length, so small batches waste little on padding
+
+
+def load_judge(judge: str | Judge) -> Judge:
+    """The callable itself, or the cross-encoder of that name or in that folder."""
+    if callable(judge):
+        return judge
+    if not isinstance(judge, str) or not judge.strip():
+        raise OptionError(
+            "judge must be a cross-encoder's name or a callable (query, texts) -> scores."
+        )
+    require("semantic", "sentence_transformers")
+    return _cross_encoder(judge)
+
+
+@cache
+def _cross_encoder(name: str) -> Judge:
+    from sentence_transformers import CrossEncoder
+
+    try:
+        # Logits, whatever the model's own default: a sigmoid rounds confident scores together.
+        model = CrossEncoder(name, activation_fn=lambda logits: logits)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise OptionError(f"judge: the cross-encoder {name!r} did not load: {cause}") from error
+    if model.num_labels != 1:
+        raise OptionError(f"judge: {name!r} gives {model.num_labels} scores for a text, not one.")
+    lock = threading.Lock()  # a tokenizer cannot be shared between threads
+
+    def score(query: str, texts: list[str]) -> Sequence[float]:
+        pairs = [(query[:_MAX_CHARACTERS], text[:_MAX_CHARACTERS]) for text in texts]
+        with lock:
+            logits = model.predict(pairs, batch_size=_BATCH, show_progress_bar=False)
+        return [float(logit) for logit in logits]
+
+    return score
