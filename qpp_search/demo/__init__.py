@@ -1,0 +1,1 @@
+"""A tour on a real engine and a real corpus, with nothing to set up."""
