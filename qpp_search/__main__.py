@@ -1,0 +1,3 @@
+from qpp_search.cli.main import main
+
+main(prog_name="qpp-search")

@@ -1,0 +1,1 @@
+"""The `qpp-search` command. Heavy imports go inside functions, so that `--help` is quick."""

@@ -1,0 +1,1 @@
+"""Measures how well predictors track a retrieval metric."""

@@ -1,0 +1,105 @@
+"""Judgments: TREC qrels, BEIR, Quepid, Search Relevance Workbench and tables."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from qpp_search.errors import InputError
+from qpp_search.inputs import table
+from qpp_search.inputs.queries import query_records
+from qpp_search.inputs.text import File, at_line, json_values, quoted, read_lines
+
+MAX_GRADE = 1000
+
+Judgments: TypeAlias = dict[str, dict[str, float]]
+
+
+def read_judgments(path: File) -> Judgments:
+    """Each document's grade, by the query's id or, where the file has no ids, by its text.
+
+    Whole grades are ints. A document that is listed but not rated yet is left out.
+    """
+    head, lines = table.peek(read_lines(path))
+    entries: Iterator[tuple[int, list[Any]]]
+    if table.is_json(head):
+        entries = (row for item in json_values(lines, path) for row in _from_json(*item, path))
+        query_at, document_at, grade_at = range(3)
+    else:
+        layout = table.find_layout(head, _is_header, _positions)
+        if layout is None:
+            raise InputError(
+                f"{path} holds no judgments: expected rows such as '301 0 doc-7 1', "
+                "or a header such as 'query,docid,rating'."
+            )
+        entries, columns = table.rows(lines, layout, path), layout.columns
+        query_at = columns["id" if "id" in columns else "text"]
+        document_at, grade_at = columns["document"], columns["grade"]
+        # Only a file with a header can say that a rating is left open.
+        if "unnamed" not in columns:
+            entries = (entry for entry in entries if entry[1][grade_at])
+
+    judgments: Judgments = {}
+    for line, cells in entries:
+        query, document, grade = cells[query_at], cells[document_at], _grade(cells[grade_at])
+        if grade is None or not query or not document:
+            table.to_text(query, "query", path, line)
+            table.to_text(document, "document's id", path, line)
+            shown = quoted(table.to_text(cells[grade_at], "grade", path, line))
+            raise at_line(path, line, f"the grade {shown} is not a number within ±{MAX_GRADE}")
+        grades = judgments.get(query) or judgments.setdefault(query, {})
+        if grades.setdefault(document, grade) != grade:
+            raise at_line(
+                path, line, f"{quoted(document)} already has another grade for {quoted(query)}"
+            )
+    if not judgments:
+        raise InputError(f"{path} holds no judgments.")
+    return judgments
+
+
+@lru_cache(maxsize=256)
+def _grade(cell: str) -> float | None:
+    grade = table.to_number(cell)
+    if grade is None or abs(grade) > MAX_GRADE:
+        return None
+    return int(grade) if grade.is_integer() else grade
+
+
+def _is_header(columns: dict[str, int]) -> bool:
+    return {"document", "grade"} <= columns.keys() and ("id" in columns or "text" in columns)
+
+
+def _positions(cells: list[str]) -> dict[str, int] | None:
+    is_trec = len(cells) == 4 and (
+        cells[1].upper() == "Q0" or table.to_number(cells[1]) is not None
+    )
+    # A title such as "Judgments for 2024" has three words too.
+    if (is_trec or len(cells) == 3) and _grade(cells[-1]) is not None:
+        return {"id": 0, "document": len(cells) - 2, "grade": len(cells) - 1, "unnamed": 0}
+    return None
+
+
+def _from_json(line: int, value: Any, path: File) -> Iterator[tuple[int, list[str]]]:
+    records = query_records(value)
+    if (
+        records is None
+        and isinstance(value, dict)
+        and not table.roles(value).keys() & {"id", "text"}
+    ):
+        records = [{"id": query, "ratings": ratings} for query, ratings in value.items()]
+    for record in [value] if records is None else records:
+        if not isinstance(record, dict):
+            raise at_line(path, line, f"{quoted(record)} is not a query with its ratings")
+        known = table.by_role(record)
+        query = table.to_text(known.get("id", known.get("text")), "query", path, line)
+        ratings = record.get("ratings", [record] if "document" in known else [])
+        if isinstance(ratings, dict):
+            ratings = [{"docid": key, "rating": grade} for key, grade in ratings.items()]
+        if not isinstance(ratings, list) or not all(isinstance(item, dict) for item in ratings):
+            raise at_line(path, line, f"the ratings of {quoted(query)} are not a list or a mapping")
+        for rating in map(table.by_role, ratings):
+            if rating.get("grade", "") is not None:
+                document = table.to_text(rating.get("document"), "document's id", path, line)
+                yield (
+                    line,
+                    [query, document, table.to_text(rating.get("grade"), "grade", path, line)],
+                )

@@ -1,0 +1,55 @@
+"""Runs: the scored documents of each query, in TREC's six columns or a table with a header."""
+
+from typing import TypeAlias
+
+from qpp_search.errors import InputError
+from qpp_search.inputs import table
+from qpp_search.inputs.text import File, at_line, quoted, read_lines
+
+MAX_RUN = 1_000_000_000  # characters
+
+Run: TypeAlias = dict[str, dict[str, float]]
+
+
+def read_run(path: File) -> Run:
+    """Each document's score, by query id, in file order. As in trec_eval, ranks are ignored."""
+    head, lines = table.peek(read_lines(path, MAX_RUN))
+    layout = table.find_layout(head, _is_header, _positions)
+    if layout is None:
+        raise InputError(
+            f"{path} is not a run: expected rows such as '301 Q0 doc-7 1 12.5 name', "
+            "or a header such as 'qid,docno,score'."
+        )
+    columns = layout.columns
+    query_at = columns["id" if "id" in columns else "text"]
+    document_at, score_at = columns["document"], columns["score"]
+    run: Run = {}
+    for line, cells in table.rows(lines, layout, path):
+        query, document, score = (
+            cells[query_at],
+            cells[document_at],
+            table.to_number(cells[score_at]),
+        )
+        if score is None or not query or not document:
+            table.to_text(query, "query's id", path, line)
+            table.to_text(document, "document's id", path, line)
+            shown = quoted(table.to_text(cells[score_at], "score", path, line))
+            raise at_line(path, line, f"the score {shown} is not a finite number")
+        scores = run.get(query) or run.setdefault(query, {})
+        if scores.setdefault(document, score) != score:
+            raise at_line(
+                path, line, f"{quoted(document)} already has another score for {quoted(query)}"
+            )
+    if not run:
+        raise InputError(f"{path} has a header and no rows.")
+    return run
+
+
+def _is_header(columns: dict[str, int]) -> bool:
+    return {"document", "score"} <= columns.keys() and ("id" in columns or "text" in columns)
+
+
+def _positions(cells: list[str]) -> dict[str, int] | None:
+    if len(cells) in (5, 6) and None not in map(table.to_number, cells[3:5]):
+        return {"id": 0, "document": 2, "score": 4}
+    return None

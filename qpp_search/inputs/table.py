@@ -1,0 +1,163 @@
+"""Rows of cells, with whatever separator, header and title lines the file came with."""
+
+import csv
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any
+
+from qpp_search.inputs.text import File, at_line, quoted
+
+SEPARATORS = ("\t", ",", ";", "|", " ")  # a space stands for any run of white space
+HEAD = 30  # the header or the first row is among this many lines
+
+# What other tools call each column, in lower case and without punctuation, likeliest first.
+_NAMES = {
+    "id": ("queryid", "qid", "topicid", "id", "topic", "number", "num"),
+    "text": (
+        *("querytext", "query", "userquery", "text", "queries", "question", "searchterm"),
+        *("searchterms", "searchquery", "topqueries", "keyword", "keywords", "title"),
+    ),
+    "document": ("docid", "corpusid", "documentid", "docno", "productid", "pid", "document", "doc"),
+    "grade": ("rating", "relevance", "grade", "rel", "label", "judgment", "judgement", "score"),
+    "score": ("score", "similarity", "sim"),
+}
+_JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*("|\}|$)|\[\s*("|\]|$))')
+_EXPORTED_CELL = re.compile(r'"[^"]*(""[^"]*)+"')
+_SECOND = itemgetter(1)
+
+
+@dataclass
+class Layout:
+    separator: str
+    columns: dict[str, int]  # a position for each role, such as "id"
+    width: int
+    start: int  # how many lines come before the first row
+
+
+def peek(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
+    """The first lines, and all of them."""
+    head = list(islice(lines, HEAD))
+    return head, chain(head, lines)
+
+
+def is_json(head: list[str]) -> bool:
+    return bool(_JSON_START.match(next(filter(str.strip, head), "")))
+
+
+def roles(names: Iterable[str]) -> dict[str, int]:
+    """The position of each column that is known by its name."""
+    bare = [re.sub(r"[\W_]", "", name).lower() for name in names]
+    found = {role: [name for name in known if name in bare] for role, known in _NAMES.items()}
+    return {role: bare.index(present[0]) for role, present in found.items() if present}
+
+
+def by_role(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A JSON object's values, under the same roles as a table's columns."""
+    values = list(record.values())
+    return {role: values[at] for role, at in roles(record).items()}
+
+
+def find_layout(
+    head: list[str],
+    is_header: Callable[[dict[str, int]], bool],
+    positions: Callable[[list[str]], dict[str, int] | None] = lambda cells: None,
+) -> Layout | None:
+    """From the first line that is a header, or a row whose cells `positions` knows."""
+    for at, line in enumerate(head):
+        for separator in SEPARATORS:
+            cells = split(line[:10_000], separator)
+            if len(cells) < 2:
+                continue
+            if columns := positions(cells):
+                return Layout(separator, columns, len(cells), at)
+            # Any title has spaces, so there each word must be a name, give or take "Q0" and such.
+            if is_header(named := roles(cells)) and (separator != " " or len(named) > 1):
+                return Layout(separator, named, len(cells), at + 1)
+    return None
+
+
+def split(line: str, separator: str) -> list[str]:
+    """One line's cells, without empty ones at the end."""
+    return next((cells for _, cells in _cells([line], separator, "", strict=False)), [])
+
+
+def rows(lines: Iterable[str], layout: Layout, path: File) -> Iterator[tuple[int, list[str]]]:
+    """Each row that has a cell, with its line number, padded to the layout's width."""
+    width = layout.width
+    for number, cells in _cells(
+        islice(lines, layout.start, None), layout.separator, path, layout.start
+    ):
+        if len(cells) != width:
+            if len(cells) > width:
+                raise at_line(path, number, f"there are {len(cells)} columns, not {width}")
+            cells += [""] * (width - len(cells))
+        yield number, cells
+
+
+def to_number(cell: object) -> float | None:
+    """A finite number, with a decimal point or comma, or None."""
+    if not isinstance(cell, str) or "_" in cell:
+        return None
+    try:
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def to_text(value: object, what: str, path: File, line: int) -> str:
+    """An id or a query. Ids stay text: 007 is not 7."""
+    if not isinstance(value, str) or not value.strip():
+        problem = "is missing" if not value or isinstance(value, str) else f"is {quoted(value)}"
+        raise at_line(path, line, f"the {what} {problem}")
+    return value.strip().encode(errors="replace").decode()  # JSON can spell half a character
+
+
+def _cells(
+    lines: Iterable[str], separator: str, path: File, skipped: int = 0, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    if separator == " ":
+        return filter(_SECOND, enumerate(map(str.split, lines), skipped + 1))
+    if separator == "\t":
+        parsed = enumerate(map(_tab_cells, lines), skipped + 1)
+        return filter(_SECOND, ((number, _trimmed(cells)) for number, cells in parsed))
+    return filter(_SECOND, _csv_cells(lines, separator, path, skipped, strict))
+
+
+def _tab_cells(line: str) -> list[str]:
+    """Quotes are text here, unless a spreadsheet put them around the cell."""
+    cells = line.split("\t")
+    if '"' not in line:
+        return cells
+    all_quoted = len(cells) > 1 and all(cell[:1] == cell[-1:] == '"' for cell in cells if cell)
+    return [
+        cell[1:-1].replace('""', '"') if all_quoted or _EXPORTED_CELL.fullmatch(cell) else cell
+        for cell in cells
+    ]
+
+
+def _csv_cells(
+    lines: Iterable[str], separator: str, path: File, skipped: int, strict: bool
+) -> Iterator[tuple[int, list[str]]]:
+    ended = (line.rstrip() + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True, strict=strict)
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield number, _trimmed(cells)
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise at_line(
+            path, number, f"a quote is open or stray, or a cell is huge ({error})"
+        ) from None
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = list(map(str.strip, cells))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

@@ -1,0 +1,81 @@
+"""How a query's text becomes a search body."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qpp_search.errors import InputError
+from qpp_search.inputs.text import File, json_error, read_lines
+
+MAX_TEMPLATE = 1_000_000  # characters
+MAX_NESTING = 100
+
+# Ours, Search Relevance Workbench's and Quepid's.
+_PLACEHOLDER = re.compile(r"\{\{\s*query\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
+_QUERY_STRING_SYNTAX = re.compile(r'[-+=&|<>!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b')
+
+
+@dataclass(frozen=True)
+class Template:
+    source: dict[str, Any]  # a search body with placeholders, as plain JSON
+    fields: tuple[str, ...] = ()  # without boosts; empty for a template from a file
+
+    @classmethod
+    def for_fields(cls, fields: Sequence[str]) -> "Template":
+        """`match` on one field, `multi_match` on several or on `title^2` or `title*`."""
+        query: dict[str, Any] = {"multi_match": {"query": "{{query}}", "fields": list(fields)}}
+        if len(fields) == 1 and not set(fields[0]) & set("^*"):
+            query = {"match": {fields[0]: "{{query}}"}}
+        return cls({"query": query}, tuple(field.partition("^")[0] for field in fields))
+
+    @classmethod
+    def read(cls, path: File) -> "Template":
+        lines = list(read_lines(path, MAX_TEMPLATE))
+        # Dev Tools puts `GET /index/_search` above the body.
+        start = next((at for at, line in enumerate(lines) if line.lstrip()[:1] in ("{", "[")), 0)
+        text = "\n".join(lines[start:])
+        try:
+            source = json.loads(text)
+            if isinstance(source, dict) and isinstance(source.get("query"), str):
+                source = json.loads(source["query"])  # a Workbench search configuration
+        except (ValueError, RecursionError) as error:
+            if re.search(rf":\s*(?:{_PLACEHOLDER.pattern})\s*[,}}]", text):
+                raise InputError(
+                    f'{path}: put the placeholder in quotes: "{{{{query}}}}".'
+                ) from None
+            raise json_error(error, path, start + 1) from None
+        if not isinstance(source, dict):
+            raise InputError(f"{path} must hold a search body, which is a JSON object.")
+        if len(source) == 1 and not source.keys() & {"query", "knn", "retriever"}:
+            source = {"query": source}
+        try:
+            if _filled(source, "") == source:
+                raise InputError('it has no placeholder; put "{{query}}" where the text goes')
+        except InputError as error:
+            raise InputError(f"{path}: {error}.") from None
+        return cls(source)
+
+    def body(self, text: str, size: int = 10) -> dict[str, Any]:
+        """A new body that asks for the first `size` hits. The text is never read as syntax."""
+        body: dict[str, Any] = _filled(self.source, text)
+        body.pop("from", None)
+        body["size"] = size
+        return body
+
+
+def _filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:
+    if len(keys) > MAX_NESTING:
+        raise InputError(f"it is nested over {MAX_NESTING} levels deep")
+    if isinstance(value, dict):
+        return {key: _filled(item, text, (*keys, key)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, text, (*keys, "")) for item in value]
+    if not (isinstance(value, str) and _PLACEHOLDER.search(value)):
+        return value
+    if keys[-1:] == ("script",) or keys[-2:] == ("script", "source"):
+        raise InputError("a placeholder in a script would run the text as code; use its params")
+    if keys[-2:] == ("query_string", "query"):
+        text = _QUERY_STRING_SYNTAX.sub(r"\\\g<0>", text)
+    return _PLACEHOLDER.sub(lambda _: text, value)
