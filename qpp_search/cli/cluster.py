@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from qpp_search.inputs.template import Template
 
 
-class Cluster(NamedTuple):
+@dataclass(frozen=True, repr=False)  # any of the values may be a secret
+class Cluster:
     url: str
     user: str | None = None
     password: str | None = None
@@ -27,9 +29,6 @@ class Cluster(NamedTuple):
     client_key: str | None = None
     insecure: bool = False
     timeout: float = 60.0
-
-    def __repr__(self) -> str:
-        return "Cluster(...)"  # any of the values may be a secret
 
     @contextmanager
     def connect(self) -> Iterator["OpenSearch"]:
@@ -109,7 +108,8 @@ class Cluster(NamedTuple):
         return {"ssl_context": context}
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True)
+class Target:
     """Where a query's text is searched, and how."""
 
     index: str  # empty if --index is optional and was left out

@@ -2,6 +2,22 @@
 
 from qpp_search.predictors.dispersion import sigma, sigma_max
 from qpp_search.predictors.geometry import barcode
+from qpp_search.predictors.loops import h1_max, h1_total
 from qpp_search.predictors.persistence import max_nn, phm1, phmcomb, phmvar
+from qpp_search.predictors.score_baselines import n_sigma, nqc, smv, wig
 
-__all__ = ["barcode", "max_nn", "phm1", "phmcomb", "phmvar", "sigma", "sigma_max"]
+__all__ = [
+    "barcode",
+    "h1_max",
+    "h1_total",
+    "max_nn",
+    "n_sigma",
+    "nqc",
+    "phm1",
+    "phmcomb",
+    "phmvar",
+    "sigma",
+    "sigma_max",
+    "smv",
+    "wig",
+]

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from qpp_search.errors import OptionError
-from qpp_search.predictors import dispersion, persistence
+from qpp_search.predictors import (
+    dispersion,
+    document_baselines,
+    loops,
+    persistence,
+    pre_retrieval,
+    score_baselines,
+)
 from qpp_search.predictors.definition import Definition, Needs
 from qpp_search.predictors.evidence import Evidence
 from qpp_search.runtime.extras import require
@@ -15,7 +22,14 @@ DEFAULT_NAMES = ("sigma@100", "sigma_max@100", "phm1@10", "phmvar@10", "phmcomb@
 
 DEFINITIONS = {
     definition.name: definition
-    for family in (dispersion, persistence)
+    for family in (
+        dispersion,
+        persistence,
+        loops,
+        score_baselines,
+        document_baselines,
+        pre_retrieval,
+    )
     for definition in family.DEFINITIONS
 }
 

@@ -32,20 +32,25 @@ def sigma_max(scores: ArrayLike, k: int | None = None) -> float | None:
     return math.sqrt(((offsets * offsets).cumsum() / sizes - means * means).max()) * unit
 
 
-def _offsets(scores: ArrayLike, k: int | None) -> tuple[Floats, float]:
-    """Distances from the first score, in a unit that keeps their squares in range.
-
-    The first score is in every prefix, so sums of these do not cancel as sums of scores do.
-    """
+def top_scores(scores: ArrayLike, k: int | None) -> Floats:
+    """The first k scores, checked."""
     values = np.asarray(scores, dtype=np.float64)
     if values.ndim != 1:
         raise OptionError("scores must be a flat list of numbers.")
     if k is not None and k < 1:
         raise OptionError(f"k must be at least 1, not {k}.")
-    values = values[:k]
-    largest = float(np.abs(values).max(initial=0))
-    if not math.isfinite(largest):
+    if not np.isfinite(values[:k]).all():
         raise OptionError("scores must be finite numbers.")
+    return values[:k]
+
+
+def _offsets(scores: ArrayLike, k: int | None) -> tuple[Floats, float]:
+    """Distances from the first score, in a unit that keeps their squares in range.
+
+    The first score is in every prefix, so sums of these do not cancel as sums of scores do.
+    """
+    values = top_scores(scores, k)
+    largest = float(np.abs(values).max(initial=0))
     unit = math.ldexp(1, math.frexp(largest)[1] - 1)  # a power of two, so dividing is exact
     values = values / unit
     return values - values[:1], unit

@@ -4,7 +4,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from qpp_search.errors import OptionError
 
@@ -22,7 +21,7 @@ def barcode(vectors: Vectors) -> Floats:
 
 def cosine_distances(vectors: Vectors) -> Floats:
     """Distances between the rows. Rows of zeros have no direction and are left out."""
-    if sparse.issparse(vectors):
+    if hasattr(vectors, "tocsr"):
         matrix = vectors.tocsr()
         rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
         return sparse_distances(rows, matrix.indices, _finite(matrix.data), matrix.shape[0])
@@ -55,6 +54,8 @@ def sparse_distances(rows: Ints, columns: Ints, values: Floats, size: int) -> Fl
         matrix[rows[cells], compact] = values[cells]
         products = matrix @ matrix.T
     else:
+        from scipy import sparse  # slow to import, and most searches never get here
+
         scattered = sparse.csr_array((values[cells], (rows[cells], compact)), shape=shape)
         products = (scattered @ scattered.T).toarray()
     products.flat[:: size + 1] = np.bincount(rows, values * values, size)
