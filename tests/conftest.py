@@ -1,35 +1,20 @@
-import os
-import uuid
+"""Short names for the fixtures of our own pytest plugin."""
 
 import pytest
-from opensearchpy import OpenSearch, helpers
+
+pytest_plugins = ["pytester"]
 
 
 @pytest.fixture(scope="session")
-def engine_url():
-    return os.environ["QPP_SEARCH_TEST_URL"]
+def engine_url(qpp_engine_url):
+    return qpp_engine_url
 
 
 @pytest.fixture
-def client(engine_url):
-    with OpenSearch(engine_url, timeout=60) as plain:
-        yield plain
+def client(qpp_plain_client):
+    return qpp_plain_client
 
 
 @pytest.fixture
-def make_index(client):
-    names = []
-
-    def make(documents, mappings=None, settings=None):
-        name = f"qpp-test-{uuid.uuid4().hex[:12]}"
-        client.indices.create(
-            index=name, body={"mappings": mappings or {}, "settings": settings or {}}
-        )
-        names.append(name)
-        helpers.bulk(client, documents, index=name)
-        client.indices.refresh(index=name)
-        return name
-
-    yield make
-    for name in names:
-        client.indices.delete(index=name, ignore=404)
+def make_index(qpp_index):
+    return qpp_index

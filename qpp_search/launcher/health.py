@@ -7,7 +7,7 @@ from collections.abc import Callable
 from qpp_search.errors import InputError
 
 START_SECONDS = 180
-CAUSE = re.compile(r"(Exception|Error)[:\[]|^(Invalid|Unrecognized) ")
+CAUSE = re.compile(r"^[\w.]*(Exception|Error)[:\[]|^(Invalid|Unrecognized) ")
 
 
 def problem(url: str) -> str | None:
