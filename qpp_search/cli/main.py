@@ -13,6 +13,8 @@ from qpp_search.errors import QppError
 # Each is the click command of that name in the module of that name, here in `cli`.
 COMMANDS = [
     "search",
+    "evaluate",
+    "report",
 ]
 
 FAILED = 2  # 1 is kept for a verdict, so that CI can tell a worse search from a broken job

@@ -1,6 +1,7 @@
 """A retrieval metric for each query, from ir_measures."""
 
 from collections.abc import Mapping, Sequence
+from subprocess import CalledProcessError
 from typing import Any
 
 from qpp_search.errors import OptionError
@@ -35,13 +36,18 @@ def run_values(metric: str, run: Grades, judgments: Grades) -> dict[str, float]:
     judged: Any = {query: judgments[query] for query in run if query in judgments}
     if any(set(map(type, grades.values())) - {int} for grades in judged.values()):
         measure, judged = _with_whole_grades(measure, judged)
-    found = {query: run[query] for query in judged if run[query]}
-    values = (
-        {row.query_id: row.value for row in ir_measures.iter_calc([measure], judged, found)}
-        if found
-        else {}
-    )
-    return {query: float(values.get(query, 0)) for query in judged}
+    # Numbered, since some of the tools behind ir_measures take no other query id.
+    found = {str(number): query for number, query in enumerate(judged, 1) if run[query]}
+    values = dict.fromkeys(judged, 0.0)
+    qrels, scored = ({key: part[query] for key, query in found.items()} for part in (judged, run))
+    try:
+        for row in ir_measures.iter_calc([measure], qrels, scored) if found else ():
+            values[found[row.query_id]] = float(row.value)
+    except CalledProcessError:
+        raise OptionError(
+            f"--metric {metric} needs grades of at most 4 and document ids without spaces."
+        ) from None
+    return values
 
 
 def metric_depth(metric: str) -> int:
@@ -62,16 +68,10 @@ def parse_metric(metric: str) -> Any:
         measure.validate_params()
         # Checked here because trec_eval ends the process on a cutoff of 0.
         usable = (
-            1 <= measure.params.get("cutoff", 1) <= MAX_DEPTH and measure.params.get("rel", 1) > 0
+            1 <= measure.params.get("cutoff", 1) <= MAX_DEPTH
+            and measure.params.get("rel", 1) > 0
+            and ir_measures.DefaultPipeline.supports(measure)
         )
-        providers = (
-            ir_measures.pytrec_eval,
-            ir_measures.msmarco,
-            ir_measures.judged,
-            ir_measures.cwl_eval,
-            ir_measures.compat,
-        )
-        usable = usable and any(p.supports(measure) and p.is_available() for p in providers)
     except (AssertionError, KeyError, NameError, TypeError, ValueError):
         usable = False
     if not usable:
