@@ -12,14 +12,16 @@ from qpp_search.errors import OptionError
 from qpp_search.logs.record import Record, encode
 from qpp_search.logs.sink import PartlyWrittenError
 
+_SUFFIXES = (".jsonl", ".ndjson", ".log")
+
 
 class FileSink:
     """Appends to `path`. It is opened anew for each batch, which survives forks and rotation."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().absolute()
-        if self.path.suffix == ".gz":
-            raise OptionError(f"`log` is written uncompressed: drop .gz from {self.path}.")
+        if self.path.suffix.lower() not in _SUFFIXES and self.path.parent != Path("/dev"):
+            raise OptionError(f"`log` is plain JSON Lines, so {self.path} must end in .jsonl.")
         try:
             FileIO(self.path, "a+").close()
         except FileNotFoundError:

@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from io import BufferedIOBase
@@ -21,8 +21,6 @@ _CHUNK = 1 << 16
 _PAGE = 2_000
 _TIMEOUT = 60.0
 _PADDING = b"\xef\xbb\xbf\x00"  # an editor's byte-order mark; zeros left by a power cut
-
-Progress = Callable[[int], object]  # called with the number of lines just read
 
 
 class Reason(msgspec.Struct, frozen=True, gc=False):
@@ -52,7 +50,7 @@ class Entry(msgspec.Struct, gc=False):
     index: str | None = None
     query_response_hit_ids: tuple[str, ...] = ()
     scores: tuple[float, ...] = ()
-    barcode: tuple[float, ...] = ()
+    barcode: tuple[Annotated[float, msgspec.Meta(ge=-1, le=3)], ...] = ()
     missing_terms: tuple[str, ...] = ()
 
 
@@ -70,7 +68,6 @@ class LogReader:
         self.name = name
         self.damaged = 0
         self.newer = 0  # records in a later format than this version knows
-        self.on_progress: Progress = lambda lines: None
         self._batches = batches
         self._decode = msgspec.json.Decoder(Entry).decode
 
@@ -90,7 +87,6 @@ class LogReader:
                     continue
                 empty = False
                 yield entry
-            self.on_progress(len(lines))
         if empty:
             raise InputError(self._why_empty())
 

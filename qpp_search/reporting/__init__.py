@@ -1,0 +1,20 @@
+"""From a query log to a report: tally, summary, then the page or an export."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from qpp_search.reporting.summary import Summary
+
+
+def write_report(logs: Iterable[str | PathLike[str]], output: str | PathLike[str]) -> "Summary":
+    """Write the HTML report on some log files, and return its figures."""
+    from qpp_search.logs.reading import read_files
+    from qpp_search.reporting.page import render_page
+    from qpp_search.reporting.summary import summarize
+
+    summary = summarize(read_files(logs))
+    Path(output).write_text(render_page(summary), encoding="utf-8")
+    return summary
