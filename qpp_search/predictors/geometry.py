@@ -22,9 +22,13 @@ def barcode(vectors: Vectors) -> Floats:
 def cosine_distances(vectors: Vectors) -> Floats:
     """Distances between the rows. Rows of zeros have no direction and are left out."""
     if hasattr(vectors, "tocsr"):
-        matrix = vectors.tocsr()
+        matrix = vectors.tocsr(copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
         rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-        return sparse_distances(rows, matrix.indices, _finite(matrix.data), matrix.shape[0])
+        values, largest = _finite(matrix.data), np.zeros(matrix.shape[0])
+        np.maximum.at(largest, rows, np.abs(values))
+        return sparse_distances(rows, matrix.indices, values / largest[rows], matrix.shape[0])
     dense = _finite(vectors)
     if not dense.size:
         return np.zeros((0, 0))
