@@ -21,21 +21,21 @@ def read_judgments(path: File) -> Judgments:
     """
     head, lines = table.peek(read_lines(path))
     entries: Iterator[tuple[int, list[Any]]]
-    if table.is_json(head):
+    if table.is_json(head, path):
         entries = (row for item in json_values(lines, path) for row in _from_json(*item, path))
         query_at, document_at, grade_at = range(3)
     else:
-        layout = table.find_layout(head, _is_header, _positions)
+        layout = table.find_layout(head, "grade", _positions)
         if layout is None:
             raise InputError(
                 f"{path} holds no judgments: expected rows such as '301 0 doc-7 1', "
                 "or a header such as 'query,docid,rating'."
             )
         entries, columns = table.rows(lines, layout, path), layout.columns
-        query_at = columns["id" if "id" in columns else "text"]
+        query_at = columns["id"]
         document_at, grade_at = columns["document"], columns["grade"]
         # Only a file with a header can say that a rating is left open.
-        if "unnamed" not in columns:
+        if layout.has_header:
             entries = (entry for entry in entries if entry[1][grade_at])
 
     judgments: Judgments = {}
@@ -46,7 +46,7 @@ def read_judgments(path: File) -> Judgments:
             table.to_text(document, "document's id", path, line)
             shown = quoted(table.to_text(cells[grade_at], "grade", path, line))
             raise at_line(path, line, f"the grade {shown} is not a number within ±{MAX_GRADE}")
-        grades = judgments.get(query) or judgments.setdefault(query, {})
+        grades = judgments.get(query) or judgments.setdefault(table.single_spaced(query), {})
         if grades.setdefault(document, grade) != grade:
             raise at_line(
                 path, line, f"{quoted(document)} already has another grade for {quoted(query)}"
@@ -64,17 +64,12 @@ def _grade(cell: str) -> float | None:
     return int(grade) if grade.is_integer() else grade
 
 
-def _is_header(columns: dict[str, int]) -> bool:
-    return {"document", "grade"} <= columns.keys() and ("id" in columns or "text" in columns)
-
-
 def _positions(cells: list[str]) -> dict[str, int] | None:
     is_trec = len(cells) == 4 and (
         cells[1].upper() == "Q0" or table.to_number(cells[1]) is not None
     )
-    # A title such as "Judgments for 2024" has three words too.
     if (is_trec or len(cells) == 3) and _grade(cells[-1]) is not None:
-        return {"id": 0, "document": len(cells) - 2, "grade": len(cells) - 1, "unnamed": 0}
+        return {"id": 0, "document": len(cells) - 2, "grade": len(cells) - 1}
     return None
 
 

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Iterator
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,11 @@ MAX_QUERY = 10_000  # characters
 
 Entry = tuple[int, Any, Any]  # the line, the id if there is one, and the text
 
-_TOPIC = re.compile(r"<top(?:ic)?(\s[^<>]*)?>", re.IGNORECASE)
+_TOPIC = re.compile(r"<top(?:ic)?(?=[\s>])", re.IGNORECASE)
 _NUMBER = re.compile(r"""<num>\s*(?:number\s*:)?([^<]*)|\bnumber=["']([^"']*)""", re.IGNORECASE)
 _TITLE = re.compile(r"<(?:title|query)>\s*(?:topic\s*:)?([^<]*)", re.IGNORECASE)
-_ID = re.compile(r'"?[A-Za-z_-]*\d[\w-]*"?')
+_ID = re.compile(r"[A-Za-z_-]*\d[\w-]*")
+_NUMBERED = re.compile(r"\s*\d+[.:)]?\s+\S")
 _QUERY_LISTS = ("querySetQueries", "judgmentRatings", "queries")
 
 
@@ -27,10 +29,14 @@ def read_queries(path: File) -> dict[str, str]:
     for line, key, value in _entries(path):
         if key is None and value == "":
             continue
-        text = table.to_text(value, "query's text", path, line)
+        text = table.single_spaced(table.to_text(value, "query's text", path, line))
         if len(text) > MAX_QUERY:
             raise at_line(path, line, f"the query is over {MAX_QUERY:,} characters long")
-        key = text if key is None else table.to_text(key, "query's id", path, line)
+        key = (
+            text
+            if key is None
+            else table.single_spaced(table.to_text(key, "query's id", path, line))
+        )
         if queries.setdefault(key, text) != text:
             raise at_line(path, line, f"the id {quoted(key)} already stands for another query")
     if not queries:
@@ -47,13 +53,13 @@ def query_records(value: Any) -> list[Any] | None:
 
 def _entries(path: File) -> Iterator[Entry]:
     head, lines = table.peek(read_lines(path))
-    if table.is_json(head):
+    if table.is_json(head, path):
         return (entry for item in json_values(lines, path) for entry in _from_json(*item, path))
     if any(_TOPIC.match(line.lstrip()) or line.startswith("<?xml") for line in head):
         return _from_topics("\n".join(lines))
     layout = _layout(head, path)
     if layout is None:
-        return _from_list(lines, path)
+        return _from_list(lines)
     key, text = layout.columns.get("id"), layout.columns["text"]
     return (
         (line, None if key is None else cells[key], cells[text])
@@ -63,32 +69,15 @@ def _entries(path: File) -> Iterator[Entry]:
 
 def _layout(head: list[str], path: File) -> table.Layout | None:
     """None for a plain list, in which commas and semicolons are text."""
-    filled = [(at, line) for at, line in enumerate(head) if line.strip(' \t,;|"')]
+    filled = {at: line for at, line in enumerate(head) if line.strip(' \t,;|"')}
     is_csv = ".csv" in Path(path).name.lower()
     for separator in table.SEPARATORS[:-1]:
-        cut = [(at, table.split(line[:MAX_QUERY], separator)) for at, line in filled]
-        while cut and len(cut[0][1]) < 2:
-            del cut[0]  # a title
-        if not cut:
-            continue
-        for at, cells in cut[:3]:
-            named = table.roles(cells)
-            if "text" in named and not _ID.fullmatch(cells[0]):
-                # In a list of queries, "keyword, density" may be one of them.
-                evenly = all(len(other) > 1 for below, other in cut if below > at)
-                if is_csv or evenly or len(named) > 1:
-                    width = max(len(cells), head[at].count(separator) + 1)
-                    return table.Layout(separator, named, width, at + 1)
-        have_ids = all(len(cells) > 1 and _ID.fullmatch(cells[0]) for _, cells in cut)
-        mostly = len(cut) * 2 >= len(filled)
-        if mostly and (separator == "\t" or (have_ids and (is_csv or len(cut) > 1))):
-            return table.Layout(separator, {"id": 0, "text": 1}, 2, cut[0][0])
-    if is_csv:
-        first = filled[0][0] if filled else 0
-        named_alone = bool(filled) and "text" in table.roles(table.split(filled[0][1][:99], ","))
-        return table.Layout(",", {"text": 0}, 1, first + named_alone)
-    starts = [re.match(r"\s*(\d+)[.:)]?\s+\S", line) for _, line in filled]
-    if len(starts) > 2 and all(starts):
+        if layout := _columns(filled, separator, is_csv, path):
+            return layout
+    if is_csv and filled:
+        at, line = next(iter(filled.items()))
+        return table.Layout(",", {"text": 0}, 1, at + ("text" in table.roles([line])))
+    if len(filled) > 2 and all(map(_NUMBERED.match, filled.values())):
         raise InputError(
             f"{path}: each line starts with a number; put a tab after it if it is an id, "
             "or make 'query' the first line if it is part of the text."
@@ -96,28 +85,56 @@ def _layout(head: list[str], path: File) -> table.Layout | None:
     return None
 
 
-def _from_list(lines: Iterable[str], path: File) -> Iterator[Entry]:
-    opening = True
-    for number, line in enumerate(lines, 1):
-        text = line.strip()
-        if opening and (not text or text.startswith("# ")):
-            continue
-        if not (opening and text.lower() in ("query", "queries", "query_text", "user_query")):
-            yield number, None, text
-        opening = False
+def _columns(
+    filled: dict[int, str], separator: str, is_csv: bool, path: File
+) -> table.Layout | None:
+    """The layout, if the lines are a table with this separator."""
+    cut = ((at, table.split(line, separator)) for at, line in filled.items())
+    rows = dict(dropwhile(lambda row: len(row[1]) < 2, cut))  # titles have one cell
+    for at, cells in islice(rows.items(), 3):
+        named = table.roles(cells)
+        # In a plain list, "keyword, density" may be one of the queries.
+        is_even = all(len(other) > 1 for below, other in rows.items() if below > at)
+        if (
+            "text" in named
+            and not _ID.fullmatch(cells[0])
+            and (is_csv or is_even or len(named) > 1)
+        ):
+            width = max(len(cells), filled[at].count(separator) + 1)
+            return table.Layout(separator, named, width, at + 1)
+    if not rows or len(rows) * 2 < len(filled):
+        return None
+    ids_first, ids_last = (
+        all(len(cells) > 1 and _ID.fullmatch(cells[side]) for cells in rows.values())
+        for side in (0, -1)
+    )
+    if separator == "\t" and ids_last and not ids_first:
+        raise InputError(
+            f"{path}: the last column may be ids or counts; add a header that names 'query'."
+        )
+    if separator == "\t" or (ids_first and (is_csv or len(rows) > 1)):
+        return table.Layout(separator, {"id": 0, "text": 1}, 2, min(rows))
+    return None
+
+
+def _from_list(lines: Iterable[str]) -> Iterator[Entry]:
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    for place, (number, line) in enumerate(filled):
+        if place or line.strip().lower() not in ("query", "queries", "query_text", "user_query"):
+            yield number, None, line
 
 
 def _from_topics(text: str) -> Iterator[Entry]:
-    line = 1
-    opened = list(_TOPIC.finditer(text))
-    for topic, following in zip(opened, [*opened[1:], None], strict=False):
-        if topic is opened[0]:
-            line += text.count("\n", 0, topic.start())
-        block = text[topic.start() : following.start() if following else None]
-        number, title = _NUMBER.search(block), _TITLE.search(block)
-        words = html.unescape(title[1]).split() if title else []
-        yield line, (number[1] or number[2] or "") if number else "", " ".join(words)
-        line += block.count("\n")
+    before, *topics = _TOPIC.split(text)
+    line = 1 + before.count("\n")
+    for topic in topics:
+        number, title = _NUMBER.search(topic), _TITLE.search(topic)
+        yield (
+            line,
+            number[number.lastindex or 0] if number else "",
+            title and html.unescape(title[1]),
+        )
+        line += topic.count("\n")
 
 
 def _from_json(line: int, value: Any, path: File) -> Iterator[Entry]:

@@ -14,15 +14,13 @@ Run: TypeAlias = dict[str, dict[str, float]]
 def read_run(path: File) -> Run:
     """Each document's score, by query id, in file order. As in trec_eval, ranks are ignored."""
     head, lines = table.peek(read_lines(path, MAX_RUN))
-    layout = table.find_layout(head, _is_header, _positions)
+    layout = table.find_layout(head, "score", _positions)
     if layout is None:
         raise InputError(
             f"{path} is not a run: expected rows such as '301 Q0 doc-7 1 12.5 name', "
             "or a header such as 'qid,docno,score'."
         )
-    columns = layout.columns
-    query_at = columns["id" if "id" in columns else "text"]
-    document_at, score_at = columns["document"], columns["score"]
+    query_at, document_at, score_at = (layout.columns[role] for role in ("id", "document", "score"))
     run: Run = {}
     for line, cells in table.rows(lines, layout, path):
         query, document, score = (
@@ -43,10 +41,6 @@ def read_run(path: File) -> Run:
     if not run:
         raise InputError(f"{path} has a header and no rows.")
     return run
-
-
-def _is_header(columns: dict[str, int]) -> bool:
-    return {"document", "score"} <= columns.keys() and ("id" in columns or "text" in columns)
 
 
 def _positions(cells: list[str]) -> dict[str, int] | None:

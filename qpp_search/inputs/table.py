@@ -3,16 +3,18 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, islice
-from operator import itemgetter
+from itertools import chain, islice, product
+from operator import eq, itemgetter
 from typing import Any
 
 from qpp_search.inputs.text import File, at_line, quoted
 
 SEPARATORS = ("\t", ",", ";", "|", " ")  # a space stands for any run of white space
 HEAD = 30  # the header or the first row is among this many lines
+_SNIFFED = 10_000  # characters of each
 
 # What other tools call each column, in lower case and without punctuation, likeliest first.
 _NAMES = {
@@ -36,16 +38,22 @@ class Layout:
     columns: dict[str, int]  # a position for each role, such as "id"
     width: int
     start: int  # how many lines come before the first row
+    has_header: bool = False
 
 
 def peek(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
-    """The first lines, and all of them."""
+    """The first lines, and all of them. Comments at the top become empty lines."""
     head = list(islice(lines, HEAD))
+    for at, line in enumerate(head):
+        if line.strip() and not line.startswith(("# ", "// ", "```")):
+            break
+        head[at] = ""
     return head, chain(head, lines)
 
 
-def is_json(head: list[str]) -> bool:
-    return bool(_JSON_START.match(next(filter(str.strip, head), "")))
+def is_json(head: list[str], path: File) -> bool:
+    named = re.search(r"\.(nd)?jsonl?(\.gz)?$", str(path), re.IGNORECASE)
+    return bool(named or _JSON_START.match(next(filter(str.strip, head), "")))
 
 
 def roles(names: Iterable[str]) -> dict[str, int]:
@@ -62,27 +70,39 @@ def by_role(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def find_layout(
-    head: list[str],
-    is_header: Callable[[dict[str, int]], bool],
-    positions: Callable[[list[str]], dict[str, int] | None] = lambda cells: None,
+    head: list[str], value: str, positions: Callable[[list[str]], dict[str, int] | None]
 ) -> Layout | None:
-    """From the first line that is a header, or a row whose cells `positions` knows."""
-    for at, line in enumerate(head):
-        for separator in SEPARATORS:
-            cells = split(line[:10_000], separator)
-            if len(cells) < 2:
-                continue
-            if columns := positions(cells):
-                return Layout(separator, columns, len(cells), at)
-            # Any title has spaces, so there each word must be a name, give or take "Q0" and such.
-            if is_header(named := roles(cells)) and (separator != " " or len(named) > 1):
-                return Layout(separator, named, len(cells), at + 1)
-    return None
+    """Of a table of query, document and `value`: by its header, else by `positions` of a row."""
+    cut = {mark: [split(line, mark) for line in head] for mark in SEPARATORS}
+    for at, separator in product(range(len(head)), SEPARATORS):
+        cells = cut[separator][at]
+        named = roles(cells)
+        if "id" not in named and "text" in named:
+            named["id"] = named["text"]
+        if {"id", "document", value} <= named.keys():
+            return Layout(separator, named, len(cells), at + 1, has_header=True)
+    fitting = [
+        (at, separator, columns)
+        for at, separator in product(range(len(head)), SEPARATORS)
+        if (columns := positions(cut[separator][at]))
+    ]
+    if not fitting:
+        return None
+    # A title may pass for a row, so the shape that most lines have wins.
+    shapes = Counter((separator, len(cut[separator][at])) for at, separator, _ in fitting)
+    separator, width = max(shapes, key=lambda shape: (shapes[shape], shape[1]))
+    lines = cut[separator]
+    at, _, columns = next(
+        fit for fit in fitting if (fit[1], len(lines[fit[0]])) == (separator, width)
+    )
+    # A line above that shares a cell with the first row is a broken row, and no title.
+    start = next(above for above in range(at + 1) if any(map(eq, lines[above], lines[at])))
+    return Layout(separator, columns, width, start)
 
 
 def split(line: str, separator: str) -> list[str]:
     """One line's cells, without empty ones at the end."""
-    return next((cells for _, cells in _cells([line], separator, "", strict=False)), [])
+    return next((cells for _, cells in _cells([line[:_SNIFFED]], separator, "", strict=False)), [])
 
 
 def rows(lines: Iterable[str], layout: Layout, path: File) -> Iterator[tuple[int, list[str]]]:
@@ -115,6 +135,11 @@ def to_text(value: object, what: str, path: File, line: int) -> str:
         problem = "is missing" if not value or isinstance(value, str) else f"is {quoted(value)}"
         raise at_line(path, line, f"the {what} {problem}")
     return value.strip().encode(errors="replace").decode()  # JSON can spell half a character
+
+
+def single_spaced(text: str) -> str:
+    """So that a query typed in two files is the same query."""
+    return " ".join(text.split())
 
 
 def _cells(

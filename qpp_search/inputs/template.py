@@ -14,7 +14,7 @@ MAX_NESTING = 100
 
 # Ours, Search Relevance Workbench's and Quepid's.
 _PLACEHOLDER = re.compile(r"\{\{\s*query\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
-_QUERY_STRING_SYNTAX = re.compile(r'[-+=&|<>!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b')
+_QUERY_STRING_SYNTAX = re.compile(r'[-+=&|!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b')
 
 
 @dataclass(frozen=True)
@@ -77,5 +77,6 @@ def _filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:
     if keys[-1:] == ("script",) or keys[-2:] == ("script", "source"):
         raise InputError("a placeholder in a script would run the text as code; use its params")
     if keys[-2:] == ("query_string", "query"):
-        text = _QUERY_STRING_SYNTAX.sub(r"\\\g<0>", text)
+        # No escape keeps < and > from opening a range.
+        text = _QUERY_STRING_SYNTAX.sub(r"\\\g<0>", re.sub("[<>]", " ", text))
     return _PLACEHOLDER.sub(lambda _: text, value)

@@ -1,0 +1,88 @@
+import pytest
+
+from qpp_search import InputError
+from qpp_search.inputs.queries import read_queries
+
+WITH_IDS = {
+    "tabs.tsv": "007\twing flutter\n7\tcafé, heat\n",
+    "title.tsv": "My queries\n007\twing\xa0flutter\n7\tcafé, heat\n",
+    "quoted.tsv": '"007"\t"wing flutter"\n"7"\t"café, heat"\n',
+    "header.tsv": "Query\tQuery ID\tNotes\nwing flutter\t007\ncafé, heat\t7\tx\n",
+    "commas.csv": '007,wing flutter\n7,"café, heat"\n',
+    "semicolons.csv": "Export;\nQID;TEXT\n007;wing flutter\n;\n7;café, heat\n",
+    "pipes.txt": "007 | wing flutter\n7 | café, heat\n",
+    "beir.jsonl": '{"_id": "007", "text": "wing flutter"}\n{"_id": 7, "text": "café, heat"}\n',
+    "mapping.json": '{\n"007": "wing flutter",\n"7": "café, heat"\n}\n',
+    "topics.trec": "<top>\n<num> Number: 007\n<title> Topic: wing\nflutter\n<desc> no\n</top>\n"
+    "<TOP><NUM>7</NUM><TITLE>café, heat</TITLE></TOP>\n",
+    "topics.xml": '<?xml version="1.0"?>\n<topics><topic number="007"><query>wing flutter</query>'
+    '</topic>\n<topic number="7"><query>caf&#233;, heat</query></topic></topics>\n',
+}
+WITHOUT_IDS = {
+    "list.txt": "wing flutter\ncafé, heat\nwing flutter\n",
+    "header.txt": "Query\nwing flutter\ncafé, heat\n",
+    "column.csv": 'query\nwing flutter\n"café, heat"\n',
+    "quepid.csv": 'query,docid,rating\nwing flutter,1,0\nwing flutter,2,1\n"café, heat",,\n',
+    "needs.csv": 'query,information_need\nwing flutter,why\n"café, heat",\n',
+    "list.json": '["wing flutter", "café, heat"]\n',
+    "workbench.json": '{"name": "x", "querySetQueries": '
+    '[{"queryText": "wing flutter"}, {"queryText": "café, heat"}]}\n',
+}
+
+
+@pytest.mark.parametrize("name", WITH_IDS)
+def test_formats_with_ids(read_each_way, name):
+    assert read_each_way(read_queries, WITH_IDS[name], name) == {
+        "007": "wing flutter",
+        "7": "café, heat",
+    }
+
+
+@pytest.mark.parametrize("name", WITHOUT_IDS)
+def test_without_ids_a_text_is_its_own_id(read_each_way, name):
+    found = read_each_way(read_queries, WITHOUT_IDS[name], name)
+    assert list(found) == list(found.values()) == ["wing flutter", "café, heat"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"exact phrase"',
+        '"open',
+        "{braces}",
+        "[draft] plan",
+        "#tag",
+        "a;b|c",
+        "10,000 maniacs",
+        "keyword, density",
+        "007",
+    ],
+)
+def test_punctuation_stays_text(write, text):
+    assert list(read_queries(write(f"{text}\nsecond\nthird\n"))) == [text, "second", "third"]
+    assert read_queries(write(f"1\t{text}\n2\tsecond\n")) == {"1": text, "2": "second"}
+
+
+def test_a_spreadsheets_quoting_is_undone(write):
+    assert read_queries(write('1\t"""red"" shoes"\n')) == {"1": '"red" shoes'}
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        ("1\twing\n1\tflutter\n", "q.tsv", "line 2: the id '1' already stands for another"),
+        ("1\twing\n2\n", "q.tsv", "line 2: the query's text is missing"),
+        ("1 wing\n2 heat\n3 shock\n", "q.txt", "each line starts with a number"),
+        ("wing\t30\nheat\t12\n", "q.tsv", "ids or counts"),
+        ('id,query\n1,"wing\n2,heat\n', "q.csv", "line 2: a quote is open"),
+        ("id,query\n1,wing, heat\n", "q.csv", "line 2: there are 3 columns, not 2"),
+        ("id,query\n", "q.csv", "holds no queries"),
+        ("301 0 doc-1 1\n301 0 doc-2 1\n302 0 doc-1 0\n", "q.txt", "starts with a number"),
+        ('{"_id": "1", "text": "a"}\n{"_id": "2",\n', "q.jsonl", "line 2: this is not valid JSON"),
+        ("<top>\n<num>1\n</top>\n", "q.txt", "line 1: the query's text is missing"),
+        pytest.param("x" * 10_001, "q.txt", "over 10,000 characters", id="long"),
+    ],
+)
+def test_a_broken_or_ambiguous_file_names_the_cause(write, text, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read_queries(write(text, name))
