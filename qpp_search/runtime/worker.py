@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -11,15 +12,16 @@ Item = TypeVar("Item")
 logger = logging.getLogger("qpp_search")
 
 PATIENCE = 30.0  # most seconds that a flush or an exit waits for pending items
-_POLL = 0.05
-_IDLE_POLLS = 100
+_POLL = 0.1
+_LINGER = 5.0
+_EXIT_GUARD = "qpp-exit-guard"
 
 
 class Worker(Generic[Item]):
     """Hands queued items to `handle`. Make a new one after a fork.
 
     `handle` runs in a daemon thread, so a hung one cannot block the exit. A second thread, which
-    Python does wait for, flushes: unlike `atexit`, that also works in a `multiprocessing` child.
+    Python does wait for, holds the exit back: unlike `atexit`, also in a `multiprocessing` child.
     """
 
     def __init__(
@@ -30,21 +32,23 @@ class Worker(Generic[Item]):
         self._handle = handle
         self._capacity = capacity
         self._batch = batch
-        self._queue: queue.SimpleQueue[Item] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[tuple[Item, int]] = queue.SimpleQueue()
         self._pending = 0
         self._running = False
         self._changed = threading.Condition(threading.Lock())
 
-    def put(self, item: Item) -> None:
-        """Queue `item`, or count it as dropped if the queue is full. Never waits."""
+    def put(self, item: Item, weight: int = 1) -> None:
+        """Queue `item`, or count it as dropped if it would pass the capacity. Never waits."""
         with self._changed:
-            accepted = self._pending < self._capacity
+            accepted = self._pending + weight <= self._capacity
+            idle = accepted and not self._running
             if accepted:
-                self._pending += 1
-                self._queue.put(item)
-                if not self._running:
-                    self._start()
-        if not accepted:
+                self._pending += weight
+                self._running = True
+                self._queue.put((item, weight))
+        if idle:
+            self._start()
+        elif not accepted:
             self._drop(1, "its queue is full")
 
     def flush(self, timeout: float = PATIENCE) -> bool:
@@ -54,34 +58,38 @@ class Worker(Generic[Item]):
 
     def _start(self) -> None:
         thread = threading.Thread(target=self._run, name=f"qpp-{self.name}", daemon=True)
-        thread.start()
-        self._running = True
-        threading.Thread(target=self._delay_exit, args=(thread,), daemon=False).start()
-
-    def _delay_exit(self, thread: threading.Thread) -> None:
-        while thread.is_alive() and threading.main_thread().is_alive():
-            thread.join(_POLL)
-        self.flush()
+        guard = threading.Thread(target=_hold_exit, args=(thread,), name=_EXIT_GUARD, daemon=False)
+        try:
+            thread.start()
+            guard.start()
+        except RuntimeError:  # no thread to be had, as while Python 3.12 exits
+            if not thread.is_alive():
+                self._running = False
+                if _exiting():
+                    self._run()
 
     def _run(self) -> None:
+        last_work = time.monotonic()
         while True:
             try:
-                items = [self._queue.get(timeout=_POLL * _IDLE_POLLS)]
+                entries = [self._queue.get(timeout=_POLL)]
             except queue.Empty:
-                with self._changed:
-                    if not self._pending:
-                        self._running = False
-                        return
+                if _exiting() or time.monotonic() - last_work > _LINGER:
+                    with self._changed:
+                        if not self._pending:
+                            self._running = False
+                            return
                 continue
-            while len(items) < self._batch and not self._queue.empty():
-                items.append(self._queue.get())
+            while len(entries) < self._batch and not self._queue.empty():
+                entries.append(self._queue.get())
             try:
-                self._handle(items)
+                self._handle([item for item, _ in entries])
             except Exception as error:
-                self._drop(len(items), f"{type(error).__name__}: {error}")
+                self._drop(len(entries), f"{type(error).__name__}: {error}")
             with self._changed:
-                self._pending -= len(items)
+                self._pending -= sum(weight for _, weight in entries)
                 self._changed.notify_all()
+            last_work = time.monotonic()
 
     def _drop(self, count: int, why: str) -> None:
         with self._changed:
@@ -94,3 +102,17 @@ class Worker(Generic[Item]):
                 self.name,
                 why,
             )
+
+
+def _hold_exit(thread: threading.Thread) -> None:
+    while thread.is_alive() and not _exiting():
+        thread.join(1)
+    thread.join(PATIENCE)
+
+
+def _exiting() -> bool:
+    """Whether nothing but our own guards keeps the process alive."""
+    return not threading.main_thread().is_alive() and all(
+        thread.daemon or thread.name == _EXIT_GUARD or not thread.is_alive()
+        for thread in threading.enumerate()
+    )

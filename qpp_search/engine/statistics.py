@@ -1,0 +1,168 @@
+"""A field's statistics over all shards of the indices searched.
+
+The engine keeps them shard by shard, so each shard is sent a made-up document of the terms.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from qpp_search.engine.counting import count_documents, count_totals, must_count
+from qpp_search.engine.layout import Index
+from qpp_search.engine.mapping import Field
+from qpp_search.engine.steps import Json, Steps, VectorCall, all_of, ask
+from qpp_search.engine.targets import Target
+
+DRIFT = 0.01
+_MAX_TERMS = 80_000  # for one field; past it, the frequencies are learnt anew
+_TERM_BYTES = 150
+_serial = count()
+
+# A term's document frequency and its number of occurrences, as the two parts of a complex
+# number: a third of a tuple's memory, and they add up across shards and load into numpy as one.
+Frequency = complex
+
+
+class Totals(NamedTuple):
+    documents: int
+    tokens: int
+    postings: int
+
+    @classmethod
+    def sum(cls, parts: Iterable[tuple[int, int, int]]) -> "Totals":
+        return cls(*map(sum, zip((0, 0, 0), *parts, strict=True)))
+
+    def near(self, other: "Totals") -> bool:
+        return self == other or all(
+            abs(new - old) <= DRIFT * old for old, new in zip(self, other, strict=True)
+        )
+
+
+@dataclass
+class Corpus:
+    """What is known of a field while its totals stay put. Its vectors are cached by `serial`."""
+
+    totals: Totals
+    frequencies: dict[str, Frequency] = field(default_factory=dict)
+    serial: int = field(default_factory=lambda: next(_serial))
+
+    @property
+    def nbytes(self) -> int:
+        return _TERM_BYTES * len(self.frequencies)
+
+    def learn(self, frequencies: dict[str, Frequency]) -> None:
+        if len(self.frequencies) + len(frequencies) > _MAX_TERMS:
+            self.frequencies = {}  # not cleared: another thread may be reading it
+        if len(frequencies) <= _MAX_TERMS:
+            self.frequencies.update(frequencies)
+
+
+@dataclass
+class Analysis:
+    """A text as one field sees it."""
+
+    spans: dict[str, list[tuple[int, int]]]  # where each term comes from, in UTF-16 units
+    frequencies: dict[str, Frequency]
+    totals: Totals
+
+
+def analyse(target: Target, text: str | None, analyzer: str | None, guard: Json) -> Steps[Analysis]:
+    """The terms of a query, their frequencies and the field's totals, as a rule in one request."""
+    parts = yield from all_of(
+        _analyse(target, mapped, index, text, analyzer or mapped.search_analyzer, guard)
+        for mapped, index in target.places.values()
+    )
+    if len(parts) == 1:
+        return parts[0]
+    return Analysis(
+        {term: spans for part in parts for term, spans in part.spans.items()},
+        _added(part.frequencies for part in parts),
+        Totals.sum(part.totals for part in parts),
+    )
+
+
+def look_up(
+    target: Target, corpus: Corpus, terms: Iterable[str], guard: Json
+) -> Steps[dict[str, Frequency]]:
+    """The frequencies of terms that are already analysed. Only unknown ones are asked for."""
+    known = corpus.frequencies
+    found = {term: known.get(term) for term in terms}
+    if unknown := [term for term, frequency in found.items() if frequency is None]:
+        parts = yield from all_of(
+            _frequencies(mapped, index, unknown, guard) for mapped, index in target.places.values()
+        )
+        learnt = dict.fromkeys(unknown, 0j) | _added(parts)
+        corpus.learn(learnt)
+        found |= learnt
+    return found  # type: ignore[return-value]
+
+
+def _analyse(
+    target: Target, mapped: Field, index: Index, text: str | None, analyzer: str, guard: Json
+) -> Steps[Analysis]:
+    counted = must_count(mapped, index)
+    vectors = []
+    if text:
+        keys = ("0",) if counted else index.routing_keys
+        vectors = yield from _on_shards(mapped, keys, [text], analyzer, offsets=True)
+    spans = {
+        term: [(token["start_offset"], token["end_offset"]) for token in found["tokens"]]
+        for vector in vectors[:1]
+        for term, found in vector["terms"].items()
+    }
+    if counted:
+        # Counting is dear, so the totals last as long as the layout.
+        if mapped.index not in target.counted_totals:
+            shards = yield from all_of(count_totals(mapped, n, guard) for n in range(index.shards))
+            target.counted_totals[mapped.index] = Totals.sum(shards)
+        frequencies = yield from _frequencies(mapped, index, list(spans), guard)
+        return Analysis(spans, frequencies, Totals(*target.counted_totals[mapped.index]))
+    frequencies = _summed(vectors)
+    if not vectors:  # a text without terms brings no totals, so send any term
+        vectors = yield from _on_shards(mapped, index.routing_keys, ["x"], "keyword")
+    each = (vector["field_statistics"] for vector in vectors)
+    totals = Totals.sum((s["doc_count"], s["sum_ttf"], s["sum_doc_freq"]) for s in each)
+    return Analysis(spans, frequencies, totals)
+
+
+def _frequencies(
+    mapped: Field, index: Index, terms: list[str], guard: Json
+) -> Steps[dict[str, Frequency]]:
+    if must_count(mapped, index):
+        counts = yield from count_documents(mapped, terms, guard)
+        return {term: complex(n, math.nan) for term, n in zip(terms, counts, strict=True)}
+    # The keyword analyzer keeps stems from being stemmed again.
+    return _summed((yield from _on_shards(mapped, index.routing_keys, terms, "keyword")))
+
+
+def _on_shards(
+    mapped: Field, keys: tuple[str, ...], texts: list[str], analyzer: str, offsets: bool = False
+) -> Steps[list[Json]]:
+    """Each shard's term vector of `texts`, with statistics. Only the first has offsets."""
+    entries = [
+        mapped.artificial(texts, key, analyzer, term_statistics=True, offsets=offsets and not n)
+        for n, key in enumerate(keys)
+    ]
+    docs = (yield from ask(VectorCall("term vector", mapped.index, entries)))["docs"]
+    return [vector for doc in docs for vector in doc["term_vectors"].values()]
+
+
+def _summed(vectors: list[Json]) -> dict[str, Frequency]:
+    # A term that a shard lacks has no frequencies there.
+    return _added(
+        {
+            term: complex(found.get("doc_freq", 0), found.get("ttf", 0))
+            for term, found in vector["terms"].items()
+        }
+        for vector in vectors
+    )
+
+
+def _added(parts: Iterable[dict[str, Frequency]]) -> dict[str, Frequency]:
+    parts = iter(parts)
+    total = next(parts, {})
+    for part in parts:
+        total = total | {term: total.get(term, 0) + value for term, value in part.items()}
+    return total

@@ -1,0 +1,103 @@
+"""What a search is about: its text, and the fields whose terms stand for a document."""
+
+from dataclasses import dataclass, field
+
+import mmh3
+
+from qpp_search.engine.layout import Index, Layout
+from qpp_search.engine.mapping import Field
+from qpp_search.engine.query import MAX_TEXT, Reading
+from qpp_search.engine.reasons import Unavailable
+from qpp_search.engine.source import matches
+
+MAX_TARGETS = 100
+_REMEMBERED = 32
+
+
+@dataclass(eq=False)
+class Target:
+    """One field, as each of the indices searched maps it."""
+
+    name: str
+    places: dict[str, tuple[Field, Index]] = field(default_factory=dict)  # by index name
+    key: int = 0  # equal as long as the terms and their statistics mean the same
+    seed: int = 0  # makes a term's id that of the pair (field, term)
+    counted_totals: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # by index name
+
+
+@dataclass
+class Subject:
+    targets: list[Target]
+    is_text: list[bool]  # for each clause: whether it searches text, and is no filter in disguise
+    calls_model: bool
+
+    def text(self, reading: Reading) -> str | None:
+        clauses = zip(reading.clauses, self.is_text, strict=True)
+        texts = dict.fromkeys(clause.text for clause, is_text in clauses if is_text)
+        return " ".join(texts)[:MAX_TEXT] if texts else None
+
+
+def likeliest_text(reading: Reading) -> str | None:
+    """With no mapping to tell text from filter values: what is sought in the most fields."""
+    if not reading.clauses:
+        return None
+    return max(reading.clauses, key=lambda c: (len(c.fields) != 1, len(c.text.split()))).text
+
+
+def find_subject(
+    layout: Layout, reading: Reading, chosen: tuple[str, ...] | None
+) -> Subject | Unavailable:
+    key = (tuple(clause.fields for clause in reading.clauses), frozenset(reading.nested))
+    subject: Subject | Unavailable | None = layout.targets.get(key)
+    if subject is None:
+        subject = _resolve(layout, *key, chosen)
+        if len(layout.targets) >= _REMEMBERED:
+            layout.targets.clear()
+        layout.targets[key] = subject
+    return subject
+
+
+def _resolve(
+    layout: Layout,
+    clauses: tuple[tuple[str, ...], ...],
+    nested: frozenset[str],
+    chosen: tuple[str, ...] | None,
+) -> Subject | Unavailable:
+    found = {names: _targets(layout, names, nested, False) for names in dict.fromkeys(clauses)}
+    searched = {name: target for each in found.values() for name, target in each.items()}
+    calls_model = {
+        names: any(
+            matches(pattern, name)
+            for index in layout.indices.values()
+            for name in index.mapping.model_fields
+            for pattern in names or index.default_fields
+        )
+        for names in found
+    }
+    if chosen:
+        searched = _targets(layout, chosen, nested, True)
+    elif not searched:
+        searched = _targets(layout, (), nested, False)
+    if len(searched) > MAX_TARGETS:
+        return Unavailable("too_large", f"text fields ({MAX_TARGETS}; choose some in `fields`)")
+    # A field that is reached by its name and by an alias counts once.
+    targets = {target.key: target for _, target in sorted(searched.items())}
+    is_text = [
+        bool(found[names]) or calls_model[names] or any(name in searched for name in names)
+        for names in clauses
+    ]
+    return Subject(list(targets.values()), is_text, any(calls_model.values()))
+
+
+def _targets(
+    layout: Layout, patterns: tuple[str, ...], nested: frozenset[str], keywords: bool
+) -> dict[str, Target]:
+    targets: dict[str, Target] = {}
+    for index_name, index in sorted(layout.indices.items()):
+        for pattern in patterns or index.default_fields:
+            for name, mapped in index.mapping.find(pattern, nested, keywords).items():
+                targets.setdefault(name, Target(name)).places[index_name] = (mapped, index)
+    for target in targets.values():
+        target.key = hash(tuple((mapped, index.stamp) for mapped, index in target.places.values()))
+        target.seed = mmh3.hash(target.name, signed=False)
+    return targets

@@ -1,0 +1,169 @@
+"""The top hits' term vectors, weighted and cached.
+
+A hit that holds its text is analysed from that text, so no write can come between the two.
+Any other is fetched by its id.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import mmh3
+import numpy as np
+
+from qpp_search.engine.cache import Cache
+from qpp_search.engine.hits import TopHits, fetch_sources, is_current
+from qpp_search.engine.layout import Layout
+from qpp_search.engine.mapping import Field
+from qpp_search.engine.reasons import Unavailable
+from qpp_search.engine.source import texts_at
+from qpp_search.engine.statistics import Corpus, Frequency, look_up
+from qpp_search.engine.steps import Json, Steps, VectorCall, ask
+from qpp_search.engine.targets import Target
+from qpp_search.predictors.evidence import Documents, idf
+
+MAX_DOCUMENT = 1_000_000  # characters in one field
+
+_CELL = np.dtype([("term", "i8"), ("count", "f4"), ("idf", "f4"), ("background", "f4")])
+
+
+class Vector(NamedTuple):
+    cells: bytes  # a `_CELL` for each term; bytes, since they join faster than arrays
+    spelling: str  # the terms, joined by NUL
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.cells) + self.spelling.__sizeof__() + 100
+
+    @property
+    def terms(self) -> list[str]:
+        return self.spelling.split("\0") if self.cells else []
+
+
+EMPTY = Vector(b"", "")
+
+
+@dataclass
+class FieldVectors:
+    vectors: list[Vector]  # for each hit
+    problem: Unavailable | None  # why one of them is empty
+
+
+class _Miss(NamedTuple):
+    rank: int
+    hit: Json
+    field: Field
+    texts: tuple[str, ...] | None
+
+
+def term_ids(target: Target, terms: Iterable[str]) -> list[int]:
+    """Hashes, so that no vocabulary has to be kept."""
+    seed = target.seed
+    return [mmh3.mmh3_x64_128_stupledigest(term.encode(), seed)[0] for term in terms]
+
+
+def fetch_vectors(
+    top: TopHits, target: Target, corpus: Corpus, layout: Layout, cache: Cache[Vector]
+) -> Steps[FieldVectors]:
+    result = FieldVectors([EMPTY] * len(top.hits), None)
+    wanted: list[_Miss] = []
+    keys: list[Hashable] = []
+    for rank, hit in enumerate(top.hits):
+        if "_index" not in hit or "_id" not in hit:
+            raise Unavailable("no_ranking")
+        if hit["_index"] not in target.places:
+            continue
+        field, index = target.places[hit["_index"]]
+        texts = top.texts(hit, field)
+        if texts is None and not (field.stored or field.in_source):
+            raise Unavailable("no_term_vectors", field.name)
+        if texts is not None:
+            version: Hashable = hash(texts)
+        elif "_seq_no" in hit:
+            # A recreated index repeats these numbers, so they last only as long as its stamp.
+            address = (hit["_id"], hit.get("_routing"), index.stamp or layout.serial)
+            version = (*address, hit["_seq_no"], hit.get("_primary_term"))
+        else:
+            version = None
+        if texts != ():
+            wanted.append(_Miss(rank, hit, field, texts))
+            keys.append(version and (corpus.serial, field.index, version))
+
+    misses = {}
+    for miss, key, vector in zip(wanted, keys, cache.get_many(keys), strict=True):
+        if vector is None:
+            misses[miss.rank] = (miss, key)
+        else:
+            result.vectors[miss.rank] = vector
+    if misses:
+        counts = yield from _term_counts([miss for miss, _ in misses.values()], result)
+        frequencies = yield from look_up(target, corpus, chain(*counts.values()), layout.guard)
+        weighted = _weigh(list(counts.values()), frequencies, target, corpus)
+        for rank, vector in zip(counts, weighted, strict=True):
+            result.vectors[rank] = vector
+            if key := misses[rank][1]:
+                cache.put(key, vector)
+    return result
+
+
+def as_documents(fields: list[FieldVectors]) -> Documents:
+    size = len(fields[0].vectors)
+    pieces = [v.cells for hit in zip(*(f.vectors for f in fields), strict=True) for v in hit]
+    cells = np.frombuffer(b"".join(pieces), _CELL)
+    owners = np.arange(len(pieces)) // len(fields)
+    rows = owners.repeat([len(piece) // _CELL.itemsize for piece in pieces])
+    counts, weights, background = (
+        cells[n].astype(np.float64) for n in ("count", "idf", "background")
+    )
+    return Documents(size, rows, cells["term"].copy(), counts, weights, background)
+
+
+def _term_counts(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, Json]]:
+    """The engine's `terms` for each miss, by rank. One that cannot be had is left out."""
+    copied = [miss for miss in misses if miss.texts is None and not miss.field.available_by_id]
+    paths = sorted({path for miss in copied for path in miss.field.sources})
+    fetched = yield from fetch_sources([miss.hit for miss in copied], paths)
+    sources = {miss.rank: source for miss, source in zip(copied, fetched, strict=True)}
+
+    entries: dict[int, bytes] = {}
+    by_id: dict[int, Json] = {}
+    for rank, hit, field, texts in misses:
+        if rank in sources:
+            if (source := sources[rank]) is None:
+                result.problem = Unavailable("documents_changed")
+                continue
+            texts = texts_at(source, field.sources)
+        if texts is None:
+            entries[rank], by_id[rank] = field.by_id(hit), hit
+        elif sum(map(len, texts)) > MAX_DOCUMENT:
+            result.problem = Unavailable("too_large", f"a field ({MAX_DOCUMENT:,} characters)")
+        else:
+            entries[rank] = field.artificial(texts, routing=str(hit["_id"]))
+    if not entries:
+        return {}
+    call = VectorCall("term vector", misses[0].field.index, list(entries.values()))
+    counts: dict[int, Json] = {}
+    for rank, doc in zip(entries, (yield from ask(call))["docs"], strict=True):
+        if rank in by_id and not is_current(by_id[rank], doc):
+            result.problem = Unavailable("documents_changed")
+        else:
+            counts[rank] = next(iter(doc["term_vectors"].values()), {"terms": {}})["terms"]
+    return counts
+
+
+def _weigh(
+    documents: list[Json], frequencies: dict[str, Frequency], target: Target, corpus: Corpus
+) -> list[Vector]:
+    terms = list(chain(*documents))
+    known = np.array([frequencies[term] for term in terms], dtype=np.complex128)
+    cells = np.empty(len(terms), _CELL)
+    cells["term"] = term_ids(target, terms)
+    cells["count"] = [found["term_freq"] for document in documents for found in document.values()]
+    cells["idf"] = idf(known.real, corpus.totals.documents)
+    cells["background"] = np.maximum(known.imag, 1) / max(corpus.totals.tokens, 1)
+    ends = np.cumsum([len(document) for document in documents], dtype=np.int64).tolist()
+    return [
+        Vector(cells[end - len(document) : end].tobytes(), "\0".join(document))
+        for document, end in zip(documents, ends, strict=True)
+    ]

@@ -1,0 +1,135 @@
+"""Requests as HTTP. Those of one round travel together wherever the engine has a multi call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from msgspec import json
+
+from qpp_search.engine.reasons import Unavailable, from_error, from_status
+from qpp_search.engine.steps import Call, Json, Reply, Request, SearchCall, VectorCall
+
+MAX_REPLY_BYTES = 64 * 2**20
+
+# Without `realtime=false`, a recent write would force a refresh.
+_VECTOR_PARAMS = (
+    ("field_statistics", "true"),
+    *((name, "false") for name in ("realtime", "positions", "offsets", "payloads")),
+)
+_HEALTH = ("timed_out", "_shards")
+
+
+class Http(NamedTuple):
+    path: str
+    params: tuple[tuple[str, str], ...]
+    body: bytes | None  # None makes it a GET
+    content_type: str = "application/json"
+
+
+HttpReply = tuple[int, str | bytes] | Unavailable  # status and body, or why none came
+
+
+@dataclass(slots=True)
+class Parcel:
+    """One HTTP request, the requests that it carries, and how to split its reply among them."""
+
+    http: Http
+    requests: list[Request]
+    split: Callable[[Json], list[Reply]]
+
+    def open(self, reply: HttpReply) -> list[Reply]:
+        purpose = self.requests[0].purpose
+        if isinstance(reply, Unavailable):
+            problem = Unavailable(reply.code, purpose)
+        elif reply[0] >= 300:
+            problem = from_status(reply[0], purpose)
+        elif len(reply[1]) > MAX_REPLY_BYTES:
+            problem = Unavailable("too_large", "the size of a reply")
+        else:
+            try:
+                return self.split({**json.decode(reply[1])})
+            except (ValueError, LookupError, TypeError, AttributeError):
+                problem = Unavailable("bad_reply", purpose)
+        return [problem] * len(self.requests)
+
+
+def pack(requests: list[Request]) -> list[Parcel]:
+    vectors = [request for request in requests if isinstance(request, VectorCall)]
+    joined = [r for r in requests if isinstance(r, SearchCall) and r.joinable]
+    parcels = [_multi_search(joined)] if len(joined) > 1 else []
+    alone: dict[Http, list[Request]] = {}  # equal requests are sent once
+    for request in requests:
+        if isinstance(request, Call):
+            body = None if request.body is None else json.encode(request.body)
+            http = Http(request.path, tuple(request.params.items()), body)
+        elif isinstance(request, SearchCall) and not (request.joinable and len(joined) > 1):
+            kept = ("filter_path", ",".join(_HEALTH + request.keep))
+            path = f"{index_path(request.index)}/_search"
+            http = Http(path, (kept, *request.params.items()), json.encode(request.body))
+        else:
+            continue
+        alone.setdefault(http, []).append(request)
+    parcels += [_single(http, same) for http, same in alone.items()]
+    return [*parcels, _multi_vectors(vectors)] if vectors else parcels
+
+
+@lru_cache(256)
+def index_path(index: str | None) -> str:
+    return "/" + quote(index, safe=",*") if index else ""
+
+
+def _single(http: Http, requests: list[Request]) -> Parcel:
+    return Parcel(http, requests, lambda reply: [_checked(reply, r) for r in requests])
+
+
+def _multi_search(searches: list[SearchCall]) -> Parcel:
+    lines = []
+    for search in searches:
+        lines += [{**search.params, "index": search.index} if search.index else search.params]
+        lines += [search.body]
+    # `status` is in every item, so that `filter_path` drops none and positions hold.
+    kept = {"status", "error.type", *_HEALTH}.union(*(search.keep for search in searches))
+    paths = ",".join(f"responses.{path}" for path in sorted(kept))
+    body = b"".join(json.encode(line) + b"\n" for line in lines)
+    return Parcel(
+        Http("/_msearch", (("filter_path", paths),), body, "application/x-ndjson"),
+        list(searches),
+        lambda reply: [_checked(*pair) for pair in zip(reply["responses"], searches, strict=True)],
+    )
+
+
+def _multi_vectors(calls: list[VectorCall]) -> Parcel:
+    entries = dict.fromkeys(entry for call in calls for entry in call.entries)
+
+    def split(reply: Json) -> list[Reply]:
+        answers = dict(zip(entries, reply["docs"], strict=True))
+        return [_vectors([answers[entry] for entry in call.entries], call) for call in calls]
+
+    return Parcel(
+        Http("/_mtermvectors", _VECTOR_PARAMS, b'{"docs":[%b]}' % b",".join(entries)),
+        list(calls),
+        split,
+    )
+
+
+def _vectors(docs: list[Json], call: VectorCall) -> Reply:
+    for doc in docs:
+        if "error" in doc:
+            return from_error(doc["error"], call.purpose)
+        if "found" not in doc:
+            return Unavailable("bad_reply", call.purpose)
+    return {"docs": docs}
+
+
+def _checked(reply: Json, request: Request) -> Reply:
+    """A search can fail, in whole or on some shards, under HTTP 200."""
+    if not isinstance(request, SearchCall):
+        return reply
+    if "error" in reply:
+        return from_status(reply["status"], request.purpose)
+    if reply["_shards"]["failed"]:
+        failures = reply["_shards"].get("failures") or [{"reason": "unavailable"}]
+        return from_error(failures[0]["reason"], request.purpose)
+    return Unavailable("overloaded", request.purpose) if reply["timed_out"] else reply

@@ -1,0 +1,1 @@
+"""One search in, one prediction out, written once for sync and async."""

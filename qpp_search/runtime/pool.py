@@ -1,0 +1,43 @@
+"""A bounded pool of daemon threads. `ThreadPoolExecutor` lets a hung request block the exit."""
+
+import queue
+import threading
+from collections.abc import Callable
+
+_LINGER = 60.0
+
+
+class Pool:
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._threads = 0
+        self._unfinished = 0
+
+    def submit(self, job: Callable[[], None]) -> None:
+        """`job` must not raise."""
+        with self._lock:
+            self._unfinished += 1
+            grow = self._threads < min(self._unfinished, self._size)
+            self._threads += grow
+        self._jobs.put(job)
+        if grow:
+            try:
+                threading.Thread(target=self._work, name="qpp-request", daemon=True).start()
+            except RuntimeError:  # no thread to be had: the job waits for one that exists
+                with self._lock:
+                    self._threads -= 1
+
+    def _work(self) -> None:
+        while True:
+            try:
+                self._jobs.get(timeout=_LINGER)()
+            except queue.Empty:
+                with self._lock:
+                    if self._threads > self._unfinished:
+                        self._threads -= 1
+                        return
+            else:
+                with self._lock:
+                    self._unfinished -= 1
