@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint
 
 demo: $(VENV)/.demo
-	$(BIN)/qpp-search demo
+	$(BIN)/qpp-search demo --output build/demo
 
 test: $(VENV)/.development
 	$(BIN)/pytest $(PYTEST_ARGS)

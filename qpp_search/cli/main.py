@@ -12,6 +12,7 @@ from qpp_search.errors import QppError
 
 # Each is the click command of that name in the module of that name, here in `cli`.
 COMMANDS = [
+    "demo",
     "search",
     "evaluate",
     "report",

@@ -34,7 +34,7 @@ def test_a_missing_extra_is_named_without_a_traceback(project_without_the_extra,
     result = project_without_the_extra.runpytest_subprocess("-n", workers)
     result.assert_outcomes(errors=1)
     result.stdout.fnmatch_lines(["*needs the 'engine' extra*pip install*"])
-    result.stdout.no_fnmatch_line("*launcher*")
+    result.stdout.no_fnmatch_line("*MissingExtraError*")
 
 
 def test_workers_share_one_engine_that_survives_a_crash_and_ends_with_the_run(project, monkeypatch):
