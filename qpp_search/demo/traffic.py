@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 
 QUESTIONS = (
     "recursively copy a directory tree",
-    "sample standard deviation",
-    "create a temporary file",
     "parse a url into components",
-    "serialize object to json",
     "least recently used cache decorator",
     "run a command in a subprocess",
+    "serialize object to json",
     "rotate log files",
+    "sample standard deviation",
+    "create a temporary file",
     "thread pool executor",
     "encode bytes with base64",
     "wrap text to a width",
@@ -32,18 +32,18 @@ QUESTIONS = (
     "shell wildcard pattern",
 )
 TYPOS = (
+    "standard devaition",
     "tempory directroy",
     "subproces timout",
     "seralize jsno",
     "reguler expresion",
-    "standard devaition",
     "asyncoi semaphor",
     "dictionnary merge",
 )
 NOT_COVERED = (
     "train a neural network on a gpu",
-    "pandas dataframe groupby",
     "best time to visit lisbon",
+    "pandas dataframe groupby",
     "django database migration",
     "install numpy with conda",
     "resize a jpeg photo",
