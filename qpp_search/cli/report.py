@@ -91,14 +91,18 @@ def report(
 
     with ExitStack() as stack:
         files = [(stack.enter_context(atomic_output(path)), render) for path, render in wanted]
-        log = (
-            read_index(stack.enter_context(cluster.connect()), index) if index else read_files(logs)
-        )
+        total = None
+        if index:
+            client = stack.enter_context(cluster.connect())
+            total = client.count(index=index)["count"]  # also names a wrong URL, login or index
+            log = read_index(client, index)
+        else:
+            log = read_files(logs)
         summary = summarize(
             log,
             period=seconds,
             hardest=max(top, LISTED),
-            select=lambda entries: _between(progress(entries, "Reading searches"), start, end),
+            select=lambda entries: _between(progress(entries, "Reading", total), start, end),
         )
         for file, render in files:
             file.write_text(render(summary), encoding="utf-8", newline="")

@@ -15,8 +15,9 @@ from qpp_search.logs.sink import LoggingSink, PartlyWrittenError, Sink
 from qpp_search.logs.telemetry import OpenTelemetrySink
 from qpp_search.runtime.worker import PATIENCE, Worker
 
-CAPACITY = 50_000  # records that wait for one sink; about 50 MB
+CAPACITY = 64 << 20  # bytes of records that wait for one sink
 BATCH = 1_000
+_BEHIND = CAPACITY // 16
 
 
 def sinks_from(option: object) -> list[Sink]:
@@ -85,7 +86,10 @@ class _Lane(Worker[bytes]):
             if isinstance(self._sink, OpenTelemetrySink):
                 self._sink.write([record])
             else:
-                self.put(encode(record))
+                line = encode(record)
+                self.put(line, len(line))
+            if self._file and _BEHIND < self._pending < CAPACITY * 0.9:
+                time.sleep(0)  # a loop that does no I/O would keep the interpreter from the writer
         except Exception as error:
             self._drop(1, f"{type(error).__name__}: {error}")
 

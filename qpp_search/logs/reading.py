@@ -19,6 +19,7 @@ from qpp_search.logs.record import FORMAT, encode
 MAX_LINE = 1 << 20  # bytes; a longer line is damaged
 _CHUNK = 1 << 16
 _PAGE = 2_000
+_YEARS = range(2000, 3000)  # else the clock was not set
 _TIMEOUT = 60.0
 _PADDING = b"\xef\xbb\xbf\x00"  # an editor's byte-order mark; zeros left by a power cut
 
@@ -84,9 +85,11 @@ class LogReader:
                     continue
                 if entry.format > FORMAT:
                     self.newer += 1
-                    continue
-                empty = False
-                yield entry
+                elif entry.timestamp.year not in _YEARS:
+                    self.damaged += 1
+                else:
+                    empty = False
+                    yield entry
         if empty:
             raise InputError(self._why_empty())
 
@@ -155,7 +158,7 @@ def _split(file: BufferedIOBase) -> Iterator[list[bytes]]:
 
 
 def _index_lines(cluster: Cluster, index: str) -> Iterator[list[bytes]]:
-    first = {"size": _PAGE, "sort": ["_doc"]}
+    first = {"size": _PAGE, "sort": ["_doc"], "query": {"exists": {"field": "qpp.status"}}}
     status, page = cluster.request("POST", f"{index_path(index)}/_search?scroll=2m", first)
     scroll_id = None
     try:

@@ -28,7 +28,7 @@ MAX_NAME = 512
 MAX_HIT_IDS = 100
 MAX_TERMS = 32
 
-_WORD = re.compile(r"\w+")
+WORD = re.compile(r"\w+")
 
 encode = msgspec.json.Encoder(enc_hook=float).encode  # the hook is for numpy's numbers
 
@@ -77,13 +77,13 @@ def _rounded(values: list[float]) -> list[float]:
 def _missing_terms(evidence: "Evidence", text: str | None, *, no_hits: bool) -> list[str]:
     if evidence.query is not None:
         return evidence.query.words if no_hits else evidence.query.missing_words(TOP)
-    return list(dict.fromkeys(_WORD.findall((text or "")[:MAX_TEXT]))) if no_hits else []
+    return list(dict.fromkeys(WORD.findall((text or "")[:MAX_TEXT]))) if no_hits else []
 
 
 def _still_in(text: str, terms: Iterable[str], *, whole_words: bool) -> list[str]:
     """The terms that the redacted text shows anyway."""
     text = text.casefold()
-    shown = {*_WORD.findall(text), *text.split()} if whole_words else text
+    shown = {*WORD.findall(text), *text.split()} if whole_words else text
     return [term for term in terms if term.casefold() in shown]
 
 

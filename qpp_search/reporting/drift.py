@@ -16,6 +16,7 @@ MIN_DEVIATIONS = 3.0  # a smaller change is put down to chance
 MIN_CHANGE = 0.01  # in a share; at millions of searches, any change is beyond chance
 MAX_MOVERS = 10
 _PERIODS = (7 * DAY, DAY, HOUR)
+_TICK = 0.001  # of a timestamp; so that two halves take in the very first search
 
 
 @dataclass
@@ -77,14 +78,14 @@ def drift(tally: Tally, period: float | None) -> Drift | None:
 
 def _periods(tally: Tally, period: float) -> tuple[Mask, Mask]:
     age = tally.time.max() - tally.time
-    return age < period, (age >= period) & (age <= 2 * period)
+    return age < period, (age >= period) & (age < 2 * period)
 
 
 def _natural_period(tally: Tally) -> float:
     """A week, a day or an hour, the longest that the log nearly covers twice; else half of it."""
     span = float(np.ptp(tally.time))
     period = next((period for period in _PERIODS if span >= 1.5 * period), None)
-    return period if period and _periods(tally, period)[1].any() else span / 2
+    return period if period and _periods(tally, period)[1].any() else span / 2 + _TICK
 
 
 def _trend(before: int, of_before: int, latest: int, of_latest: int) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 
-from qpp_search.logs.record import CURVE_RANKS, TOP
+from qpp_search.logs.record import CURVE_RANKS, TOP, WORD
 from qpp_search.reporting.tally import NO_TEXT, Ints, Tally, largest, rows_of
 from qpp_search.reporting.traffic import count_each, moment, signals
 
@@ -14,6 +14,7 @@ LISTED = 500  # of the hardest queries, and again of the most frequent
 MAX_TERMS = 200
 EASY = 0.5  # a difficulty below this makes a search an example of an easy one
 _SAMPLE = 1_000
+_WITNESSES = 10_000
 
 
 @dataclass
@@ -82,6 +83,24 @@ def _query(tally: Tally, number: int, rows: Ints, priority: float) -> Query:
         scores=example.scores[: len(CURVE_RANKS)],
         barcode=example.barcode[: TOP - 1],
     )
+
+
+def clear_bystanders(tally: Tally) -> None:
+    """A search with no hits lacks all its words. Blame only those that other searches lack too.
+
+    That spares stop words, and the good words beside a typo or under a narrow filter.
+    """
+    if not tally.no_hits.any():
+        return
+    complete = tally.where(lambda outcome: outcome.status == "ok") & ~tally.no_hits
+    found: set[str] = set()
+    for query in largest(tally.per_query() * complete[tally.example_row], _WITNESSES):
+        example = tally.example(query)
+        typed = WORD.findall((example.user_query or "").lower())
+        found |= set(typed).difference(WORD.findall(" ".join(example.missing_terms).lower()))
+    innocent = np.array([term in found for term in tally.terms], bool)
+    kept = ~(innocent[tally.term] & tally.no_hits[tally.term_row])
+    tally.term, tally.term_row = tally.term[kept], tally.term_row[kept]
 
 
 def missing_terms(tally: Tally) -> list[Term]:

@@ -16,6 +16,7 @@ from qpp_search.reporting.queries import (
     Query,
     Term,
     Typical,
+    clear_bystanders,
     missing_terms,
     ranked_queries,
     typical,
@@ -60,6 +61,7 @@ def summarize(
         searches = tally(select(log), spool)
         if not len(searches.time):
             raise InputError(f"{log.name} holds no searches in the time that was asked for.")
+        clear_bystanders(searches)
         everything = np.ones(len(searches.time), bool)
         timeline = traffic.over_time(searches)
         indices, index_count = traffic.per_index(searches, timeline)

@@ -14,7 +14,6 @@ MAX_INDICES = 100
 MAX_CODES = 20
 CHARTED_INDICES = 5
 
-_YEAR_9999 = 253_370_764_800
 _MAX_STEPS = 60
 _STEPS = (1, 5, 15, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY)
 
@@ -80,7 +79,7 @@ def share(part: float, whole: float) -> float | None:
 
 
 def moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(min(max(seconds, 0), _YEAR_9999), UTC)
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 def over_time(tally: Tally) -> Timeline:

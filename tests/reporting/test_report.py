@@ -1,0 +1,302 @@
+import csv
+import gzip
+import io
+import json
+import subprocess
+import sys
+import uuid
+
+import pytest
+from click.testing import CliRunner
+
+from qpp_search.cli.main import main
+from qpp_search.logs import IndexSink
+from qpp_search.reporting import write_report
+from tests.support.log_records import record, traffic, write_log
+
+NO_HITS = {"signals": ["no_hits"], "scores": [], "barcode": [], "query_response_hit_ids": []}
+DAY = [
+    *[record("wing flutter", 0.2, block={"took_ms": ms}) for ms in (1.0, 1.0, 1.0, 1.0)],
+    record("Wing  Fluter", 0.9, missing_terms=["Fluter"], signals=["unmatched_terms"]),
+    record("wing fluter", 0.8, missing_terms=["fluter"], signals=["unmatched_terms", "weak_match"]),
+    record("wing fluter", 0.4, index="other"),
+    record("fluter", 1.0, missing_terms=["fluter"], **NO_HITS),
+    record("by date", None, block={"took_ms": 99.0}),
+    record(None, 0.85),
+]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def report(folder):
+    def run(records, *options):
+        return invoke(write_log(folder / "log.jsonl", records), *options)
+
+    return run
+
+
+@pytest.fixture
+def figures(report):
+    return lambda records, *options: json.loads(report(records, "--json", *options).stdout)
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(main, ["report", *map(str, arguments)], catch_exceptions=False)
+
+
+def pick(rows, *keys):
+    return [tuple(row[key] for key in keys) for row in rows]
+
+
+def test_the_totals(figures):
+    found = figures(DAY)
+    assert found["total"] == {
+        "searches": 10,
+        "scored": 9,
+        "hard": 4,
+        "zero_result": 1,
+        "hard_share": 4 / 9,
+        "zero_result_share": 1 / 9,
+        "unscored_share": 0.1,
+        "median_ms": 2.0,
+        "p95_ms": 2.0,
+    }
+    assert [(i["name"], i["traffic"]["hard"]) for i in found["indices"]] == [
+        ("docs", 4),
+        ("other", 0),
+    ]
+    assert pick(found["reasons"], "code", "searches") == [("sorted", 1)]
+    assert pick(found["signals"], "code", "searches")[0] == ("unmatched_terms", 2)
+    assert (found["distinct_queries"], found["without_text"]) == (4, 1)
+
+
+def test_queries_are_grouped_and_ranked_by_how_often_and_how_hard(figures):
+    queries = figures(DAY)["queries"]
+    assert pick(queries, "text", "priority", "searches", "hard", "difficulty") == [
+        ("Wing  Fluter", 1.7, 3, 2, 0.7),
+        ("fluter", 1.0, 1, 1, 1.0),
+        ("wing flutter", 0, 4, 0, 0.2),
+        ("by date", 0, 1, 0, None),
+    ]
+    assert queries[0]["signals"] == ["unmatched_terms", "weak_match"]
+    assert queries[0]["scores"] == DAY[4]["scores"]
+
+
+def test_the_500_most_frequent_queries_are_listed_beside_the_500_hardest(figures):
+    easy = [record(f"easy {n}") for n in range(600) for _ in range(3 if n >= 100 else 2)]
+    hard = [record(f"hard {n}", 0.95 if n >= 100 else 0.9) for n in range(600)]
+    listed = {query["text"] for query in figures(easy + hard)["queries"]}
+    assert listed == {f"{kind} {n}" for kind in ("easy", "hard") for n in range(100, 600)}
+
+
+def test_missing_terms_are_counted_across_queries(figures):
+    harmless = [record("the wing", 0.1, missing_terms=["the"])] * 9
+    terms = figures(DAY + harmless)["missing_terms"]
+    assert pick(terms, "term", "searches", "hard", "queries", "example") == [
+        ("fluter", 3, 3, 2, "Wing  Fluter"),
+        ("the", 9, 0, 1, "the wing"),
+    ]
+
+
+def test_a_search_without_hits_blames_only_words_that_no_other_search_found(figures):
+    nothing = record("flutter of zzz", 1.0, missing_terms=["flutter", "of", "zzz"], **NO_HITS)
+    others = [record("Flutter of wings"), record("zzz wings", missing_terms=["zzz"])]
+    assert pick(figures([nothing, *others])["missing_terms"], "term", "searches") == [("zzz", 2)]
+
+
+def test_an_index_that_holds_no_log_is_refused(engine_url, make_index):
+    documents = make_index([{"text": "wing"}])
+    assert (
+        "no searches have been logged" in invoke("--index", documents, "--url", engine_url).stderr
+    )
+    assert "does not exist" in invoke("--index", documents + "x", "--url", engine_url).stderr
+
+
+def test_the_timeline_has_gaps_as_unknown_and_respects_time_zones(figures):
+    late = record("b", 0.9, timestamp="2025-03-05T03:30:00+05:00")
+    timeline = figures([late, record("a", hour=0.5)])["timeline"]
+    assert (timeline["step_seconds"], timeline["starts"][0]) == (3600, "2025-03-03T00:00:00Z")
+    assert [step["hard_share"] for step in timeline["traffic"]] == [0, *[None] * 45, 1]
+
+
+def test_typical_curves_count_each_query_once(figures):
+    def falling(text, second):
+        return record(text, 0.1, scores=[10, second])
+
+    found = figures([falling("a", 2)] * 50 + [falling("b", 5), falling("c", 8)])["typical"]
+    assert found["easy"]["curve"] == [[1, 1, 1], [0.35, 0.5, 0.65]]
+    assert found["hard"] == {"queries": 0, "curve": [], "barcode": []}
+
+
+def day(number, text, difficulty, count, **fields):
+    hours = (24 * number + 1 + 22 * n / max(count - 1, 1) for n in range(count))
+    return [record(text, difficulty, hour=hour, **fields) for hour in hours]
+
+
+def test_drift_names_what_changed(figures):
+    steady = [*day(0, "fine", 0.1, 200), *day(1, "fine", 0.1, 200)]
+    steady += [*day(0, "always bad", 0.9, 20), *day(1, "always bad", 0.9, 24)]
+    changed = [*day(0, "broke", 0.1, 3), *day(1, "broke", 0.9, 3)]
+    changed += [*day(0, "mended", 0.9, 5), *day(1, "mended", 0.1, 5)]
+    changed += day(1, "new gadget", 0.9, 60, missing_terms=["gadget"])
+    drift = figures(steady + changed)["drift"]
+    assert (drift["period_seconds"], drift["trends"]["hard_share"]) == (86_400, "worse")
+    assert pick(drift["worse_queries"], "text", "before", "latest", "change") == [
+        ("new gadget", 0, 60, "new"),
+        ("broke", 0, 3, "turned hard"),
+    ]
+    assert pick(drift["better_queries"], "text", "change") == [("mended", "no longer hard")]
+    assert pick(drift["rising_terms"], "text", "latest") == [("gadget", 60)]
+
+
+def test_more_of_the_same_traffic_is_no_drift(figures):
+    log = (
+        day(0, "a", 0.9, 50) + day(0, "b", 0.1, 50) + day(1, "a", 0.9, 500) + day(1, "b", 0.1, 500)
+    )
+    drift = figures(log)["drift"]
+    assert drift["trends"]["hard_share"] == "steady"
+    assert drift["worse_queries"] == drift["better_queries"] == []
+
+
+def test_drift_admits_too_little_data_and_a_new_profile(report):
+    text = report(
+        day(0, "a", 0.1, 5) + day(1, "a", 0.9, 5, block={"profile": "mine"}), "--csv", "a"
+    )
+    assert "Too few searches" in text.stdout
+    assert "profiles in use changed" in text.stdout
+
+
+def test_since_until_and_period(figures):
+    log = [record(hour=hour) for hour in range(96)]
+    found = figures(
+        log, "--since", "2025-03-04", "--until", "2025-03-05T02:00+02:00", "--period", "6H"
+    )
+    assert found["total"]["searches"] == 24
+    assert found["drift"]["latest"]["searches"] == found["drift"]["before"]["searches"] == 6
+
+
+def test_files_and_the_log_index_give_the_same_report(client, engine_url, folder):
+    records, index = list(traffic(300, 40)), f"logs-test-{uuid.uuid4().hex[:12]}"
+    old = write_log(folder / "old", records[:100])
+    old.write_bytes(gzip.compress(old.read_bytes()))
+    from_files = invoke(old, write_log(folder / "new", records[100:]), "--json").stdout
+    try:
+        IndexSink(client, index).write(records)
+        client.indices.refresh(index=index)
+        assert invoke("--index", index, "--url", engine_url, "--json").stdout == from_files
+    finally:
+        client.indices.delete(index=index)
+
+
+def test_the_terminal_summary_counts_damage_and_cannot_be_steered(folder):
+    log = write_log(
+        folder / "log.jsonl", [*DAY, record("\x1b[2Jgone", 0.9, missing_terms=["\x1b"])]
+    )
+    log.write_text(log.read_text() + "torn{\n")
+    text = invoke(log).stdout
+    assert "Skipped 1 damaged line." in text
+    assert "Wing  Fluter" in text
+    assert " [2Jgone" in text
+    assert "Skipped 1 damaged line." in (folder / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [record()],
+        [record(None, None, index=None, block={"took_ms": None})],
+        [record("a", 1.0, **NO_HITS)],
+        [record("a", 0.9, scores=[0, -1]), record("b", 0.1, scores=[1e300, 1], hour=1)],
+        [
+            record(timestamp="2000-01-01T00:00:00+09:00"),
+            record(timestamp="2999-12-31T23:59:59-09:00"),
+        ],
+        [{"timestamp": "2025-03-03T00:00:00Z", "qpp": {"status": "error"}}],
+    ],
+    ids=["one", "unscored", "no hits", "odd scores", "odd times", "bare"],
+)
+@pytest.mark.filterwarnings("error")
+def test_odd_logs_still_give_a_page_and_strict_json(figures, folder, records):
+    assert figures(records, "-o", "page.html")["total"]["searches"] == len(records)
+    assert "nan" not in (folder / "page.html").read_text(encoding="utf-8").lower().split()
+
+
+def test_the_page_stays_under_5_mb_whatever_the_queries_hold(folder):
+    def noisy(number, difficulty):
+        text = f"{number}" + '<"' * 200
+        fields = {"missing_terms": [text], "query_response_hit_ids": [text], "index": text}
+        return record(text, difficulty, hour=number / 10, **fields)
+
+    records = [noisy(n, 0.9) for n in range(500)] + [noisy(n, 0.1) for n in range(500, 1000)] * 2
+    summary = write_report([write_log(folder / "log.jsonl", records)], folder / "page.html")
+    assert len(summary.queries) == 1000
+    assert (folder / "page.html").stat().st_size < 5_000_000
+
+
+FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "a;=1", "a\r=1", 'say "hi", Zoë']
+AS_TEXT = ["'=1+1", "'+1", "'-1", "'@SUM(A1)", "'=1", "a;'=1", "a =1", 'say "hi", Zoë']
+
+
+def rows(path):
+    return list(csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig"))))
+
+
+def test_exports_hold_the_hardest_queries_as_text(report, folder):
+    records = [
+        record(text, 0.99 - n / 100, missing_terms=["=2"]) for n, text in enumerate(FORMULAS)
+    ]
+    options = ["--csv", "a.csv", "--quepid", "q.csv", "--workbench", "w.json", "--top", "8"]
+    result = report([*records, record("ninth", 0.8), record("easy")], *options)
+    assert pick(rows(folder / "a.csv"), "query", "missing_terms") == [(t, "'=2") for t in AS_TEXT]
+    assert rows(folder / "q.csv") == [{"query": t, "docid": "", "rating": ""} for t in AS_TEXT]
+    query_set = json.loads((folder / "w.json").read_text(encoding="utf-8"))
+    assert query_set["sampling"] == "manual"
+    assert query_set["querySetQueries"] == [
+        {"queryText": text} for text in ["=1+1", "+1", "-1", "@SUM(A1)", "=1", "a;=1", "a =1"]
+    ]
+    assert "Left out of w.json: 1" in result.stderr
+    assert not (folder / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["empty.jsonl"], "empty.jsonl is empty"),
+        (["absent.jsonl"], "does not exist"),
+        (["."], "is a folder"),
+        ([], "give either"),
+        (["log.jsonl", "--index", "log"], "give either"),
+        (["log.jsonl", "--since", "03/04/2025"], "--since must look like"),
+        (["log.jsonl", "--since", "2030-01-01"], "no searches in the time"),
+        (["log.jsonl", "--period", "0d"], "--period must be"),
+        (["log.jsonl", "--csv", "log.jsonl"], "would replace a log"),
+        (["log.jsonl", "--csv", "empty.jsonl"], "would replace a log"),
+        (["log.jsonl", "--csv", "page.html"], "another output"),
+        (["log.jsonl", "--csv", "absent/a.csv"], "cannot be written"),
+    ],
+)
+def test_a_failure_is_one_sentence_and_leaves_files_whole(folder, arguments, cause):
+    write_log(folder / "log.jsonl", DAY)
+    write_log(folder / "empty.jsonl", [])
+    (folder / "page.html").write_text("last week's")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    result = invoke(*arguments, "-o", "page.html")
+    assert (result.exit_code, result.stdout) == (2, "")
+    (sentence,) = result.stderr.splitlines()
+    assert cause in sentence
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_only_the_page_needs_the_extra(folder):
+    code = (
+        "import sys; sys.modules.update(matplotlib=None, jinja2=None, markupsafe=None)\n"
+        "from qpp_search.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", code, "report", write_log(folder / "log.jsonl", DAY)]
+    assert json.loads(subprocess.check_output([*command, "--json"]))["total"]["searches"] == 10
+    assert "[report]" in subprocess.run(command, capture_output=True, text=True).stderr
