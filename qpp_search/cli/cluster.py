@@ -1,5 +1,6 @@
 """Reaches the cluster and the index that the options name, or says in a sentence why not."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -201,8 +202,12 @@ def _explain(error: "TransportError", address: str) -> str:
     if isinstance(error, ConnectionError):
         text = str(error.info)
         for sign, sentence in _CONNECTION_FAULTS.items():
-            if sign in text:
+            if re.search(sign, text):
                 return sentence.format(address)
+        if "Connection aborted" in text and address.startswith("http:"):
+            return f"{address} closed the connection; if it uses TLS, put https:// in --url."
+        if re.search("Connection aborted|SSL|_ssl", text):
+            return f"{address} broke off the TLS connection; it may need --client-cert."
         return f"the connection to {address} failed: {text}."
     cause = _root_cause(error.info)
     if error.status_code == 401:
@@ -230,9 +235,7 @@ _CONNECTION_FAULTS = {
     "certificate is not valid for": "the certificate of {} is for another host name.",
     "certificate has expired": "the certificate of {} has expired.",
     "CERTIFICATE_VERIFY_FAILED": "the certificate of {} is not trusted; give --ca-cert.",
-    "ALERT": "{} broke off the TLS handshake; it may need --client-cert and --client-key.",
-    "SSL": "{} does not speak TLS; try http:// in --url.",
+    "WRONG_VERSION_NUMBER|record layer": "{} does not speak TLS; try http:// in --url.",
     "Failed to resolve": "the host name in {} is unknown; check --url.",
     "refused": "nothing answers at {} (connection refused); check --url.",
-    "Connection aborted": "{} closed the connection; if it uses TLS, put https:// in --url.",
 }

@@ -88,8 +88,7 @@ def evaluate(
             for name, column in {metric: measured.actual, **measured.predicted}.items():
                 path = values / (re.sub(r"[^\w@=().-]", "_", name) + ".tsv")
                 _write_values(outputs.enter_context(atomic_output(path)), measured.queries, column)
-    for message, count in measured.reasons.most_common(5):
-        note(f"{count} of {len(measured.queries)} searches: {message}")
+    _note_gaps(matched, measured)
     if as_json:
         print_json(_summary(matched, measured, agreements))
     else:
@@ -107,7 +106,7 @@ def _on_run(
     **others: Any,
 ) -> tuple["Matched", "Measurement"]:
     from qpp_search.difficulty.profile import load_profile
-    from qpp_search.evaluation.matching import examples
+    from qpp_search.evaluation.matching import examples, match
     from qpp_search.evaluation.measurement import measure_run, works_on_runs
     from qpp_search.inputs.judgments import read_judgments
     from qpp_search.inputs.queries import read_queries
@@ -127,7 +126,7 @@ def _on_run(
     )
     if texts and texts.keys().isdisjoint(scores):
         raise OptionError(f"--queries names {examples(texts)}, but the run {examples(scores)}.")
-    matched = _matched({query: texts.get(query, query) for query in scores}, judgments)
+    matched = match({query: texts.get(query, query) for query in scores}, judgments)
     return matched, measure_run(scores, matched.judgments, names, metric, texts, loaded)
 
 
@@ -143,6 +142,7 @@ def _on_cluster(
     run: None,
     **wrap_options: Any,
 ) -> tuple["Matched", "Measurement"]:
+    from qpp_search.evaluation.matching import match
     from qpp_search.evaluation.measurement import measure_index
     from qpp_search.inputs.collection import FIELD, read_collection, temporary_index
     from qpp_search.inputs.judgments import read_judgments
@@ -154,9 +154,7 @@ def _on_cluster(
     texts = read_queries(queries) if queries else folder.queries if folder else None
     if texts is None:
         raise OptionError("give --queries; a Quepid or Workbench file of judgments will do.")
-    matched = _matched(
-        texts, read_judgments(qrels) if qrels else folder.judgments if folder else {}
-    )
+    matched = match(texts, read_judgments(qrels) if qrels else folder.judgments if folder else {})
     with cluster.connect() as client, ExitStack() as indices:
         if folder:
             documents = progress(folder.documents(), "Indexing")
@@ -192,17 +190,17 @@ def _names(option: str | None, default: tuple[str, ...]) -> list[str]:
     return [predictor(name).name for name in names if name != "difficulty"]
 
 
-def _matched(texts: dict[str, str], judgments: dict[str, dict[str, float]]) -> "Matched":
-    from qpp_search.evaluation.matching import examples, match
+def _note_gaps(matched: "Matched", measured: "Measurement") -> None:
+    from qpp_search.evaluation.matching import examples
 
-    matched = match(texts, judgments)
     for names, what in (
         (matched.unjudged, "Queries without judgments"),
         (matched.unasked, "Judged queries that are not among the queries"),
     ):
         if names:
             note(f"{what}, left out ({len(names):,}): {examples(names, 10)}")
-    return matched
+    for message, count in measured.reasons.most_common(5):
+        note(f"{count} of {len(measured.queries)} searches: {message}")
 
 
 def _write_values(path: Path, queries: list[str], values: Any) -> None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 DIFFICULTY = "difficulty"
 PAGE = 10
+_MOST_SOURCES = 100  # past this, fetching the top hits' terms by id is the cheaper way
 
 Values = list[float | None]
 
@@ -94,7 +95,8 @@ def measure_index(
     parts = {name: _parts(predictor(name)) for name in names}
     asked = list(dict.fromkeys(part for some in parts.values() for part in some))
     size = max(metric_depth(metric), PAGE)
-    bodies = (template.body(texts[query], size) for query in judgments)
+    lean = {"_source": False} if size > _MOST_SOURCES else {}
+    bodies = (template.body(texts[query], size) | lean for query in judgments)
     observed = observe(client, index, bodies, predictors=asked, **wrap_options)
 
     rankings, blocks = {}, []

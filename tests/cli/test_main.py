@@ -1,0 +1,44 @@
+import subprocess
+import sys
+
+import pytest
+
+from qpp_search import InputError
+from qpp_search.cli.main import COMMANDS
+from qpp_search.cli.output import atomic_output
+from tests.support.command_line import run
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_commands_help_has_an_example(command):
+    assert command in run("--help").stdout
+    assert f"  qpp-search {command}" in run(command, "--help").stdout
+
+
+def test_help_loads_no_heavy_library():
+    words = [sys.executable, "-X", "importtime", "-m", "qpp_search", "--help"]
+    log = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "click" in loaded
+    assert not loaded & {"numpy", "opensearchpy", "rich", "sklearn", "matplotlib", "jinja2"}
+
+
+def test_an_output_file_is_replaced_whole_or_not_at_all(tmp_path):
+    path, link = tmp_path / "out.json", tmp_path / "link.json"
+    path.write_text("old")
+    path.chmod(0o600)
+    link.symlink_to(path)
+    with pytest.raises(KeyboardInterrupt), atomic_output(path) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert path.read_text() == "old"
+    with atomic_output(link) as draft:
+        draft.write_text("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+    assert set(tmp_path.iterdir()) == {path, link}
+
+
+@pytest.mark.parametrize(("name", "cause"), [("", "is a folder"), ("no/out", "cannot be written")])
+def test_an_unwritable_path_fails_before_the_work(tmp_path, name, cause):
+    with pytest.raises(InputError, match=cause), atomic_output(tmp_path / name):
+        pytest.fail("the work was started")
