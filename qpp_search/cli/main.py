@@ -16,6 +16,8 @@ COMMANDS = [
     "search",
     "evaluate",
     "report",
+    "baseline",
+    "compare",
 ]
 
 FAILED = 2  # 1 is kept for a verdict, so that CI can tell a worse search from a broken job

@@ -1,0 +1,12 @@
+"""Tells a worse search from one that only changed, with no judgments.
+
+record(client, "docs", queries, template).save("baseline.json")
+result = compare(Baseline.load("baseline.json"), client, "docs", template)
+assert result.verdict != "worse", result.table()
+"""
+
+from qpp_search.regression.baseline import Baseline
+from qpp_search.regression.comparison import Comparison
+from qpp_search.regression.gate import compare, record
+
+__all__ = ["Baseline", "Comparison", "compare", "record"]

@@ -1,0 +1,58 @@
+"""From the moves of all queries to one verdict. docs/regression.md says how the limits were set."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import Literal, TypeAlias
+
+from qpp_search.regression.moves import Move
+
+Verdict: TypeAlias = Literal["unchanged", "changed", "worse"]
+
+SMALL_FALL = 0.015  # counts if it is steady over the queries
+LARGE_FALL = 0.06  # counts even if few queries account for it
+STEADY = 2.0  # standard errors
+FAIRLY_STEADY = 1.0
+EXCUSABLE_FALL = 0.3
+COHERENCE_SHARE = 0.15  # of the fall in match; a real fault takes far more coherence with it
+
+
+def decide(moves: Sequence[Move], semantic: bool) -> tuple[Verdict, str]:
+    """The verdict, and the reason in a sentence."""
+    if not any(move.moved for move in moves):
+        return "unchanged", "Every query has the same top hits as in the baseline."
+    changes = [move.change for move in moves]
+    if not _falls(changes):
+        return "changed", "The results differ, with no clear evidence that they are worse."
+    fall = f"The top hits fit their queries {-fmean(changes):.1%} less well"
+    # Words are a poor referee for a search by meaning, so coherence can overrule them. It cannot
+    # overrule a judge, or account for hits and documents that are no longer there.
+    beyond_doubt = [
+        move.change * bool(move.judged or move.lost_hits or move.gone or move.cut) for move in moves
+    ]
+    if not _falls(beyond_doubt) and _hold_together(moves, semantic):
+        return "changed", f"{fall} word for word, but hold together, as in a search by meaning."
+    return "worse", f"{fall} than in the baseline."
+
+
+def _falls(changes: Sequence[float]) -> bool:
+    fall = -fmean(changes)
+    return fall >= LARGE_FALL or (fall >= SMALL_FALL and _errors(changes) <= -STEADY)
+
+
+def _hold_together(moves: Sequence[Move], semantic: bool) -> bool:
+    surplus = [
+        move.coherence - COHERENCE_SHARE * move.change
+        for move in moves
+        if move.coherence is not None
+    ]
+    if semantic:  # the benefit of the doubt
+        return _errors(surplus) > -STEADY
+    return _errors(surplus) > FAIRLY_STEADY and -fmean(m.change for m in moves) < EXCUSABLE_FALL
+
+
+def _errors(values: Sequence[float]) -> float:
+    """How many standard errors the mean lies from 0: the statistic of a paired t-test."""
+    if len(values) < 2:
+        return 0.0
+    return fmean(values) / max(stdev(values) / math.sqrt(len(values)), 1e-12)
