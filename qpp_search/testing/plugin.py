@@ -13,8 +13,18 @@ from qpp_search.testing.engine import SharedEngine
 if TYPE_CHECKING:
     from opensearchpy import OpenSearch
 
+    from qpp_search.testing.baseline import BaselineCheck
+
 _ENGINE = pytest.StashKey[SharedEngine]()
 TIMEOUT_SECONDS = 60
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("qpp_search").addoption(
+        "--qpp-update-baseline",
+        action="store_true",
+        help="Record the files of the qpp_baseline fixture again, with today's results.",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -71,3 +81,12 @@ def qpp_index(qpp_plain_client: OpenSearch) -> Iterator[Callable[..., str]]:
 
     with ExitStack() as indices:
         yield make
+
+
+@pytest.fixture
+def qpp_baseline(qpp_plain_client: OpenSearch, request: pytest.FixtureRequest) -> BaselineCheck:
+    """`qpp_baseline(path, index=, queries=, search=)` fails if the search has got worse."""
+    from qpp_search.testing.baseline import BaselineCheck
+
+    update = request.config.getoption("--qpp-update-baseline")
+    return BaselineCheck(qpp_plain_client, request.path.parent, update)
