@@ -69,7 +69,7 @@ def report(
     import msgspec
 
     from qpp_search.logs.reading import read_files, read_index
-    from qpp_search.reporting import exports, page
+    from qpp_search.reporting import exports, page, wording
     from qpp_search.reporting.queries import LISTED
     from qpp_search.reporting.summary import summarize
 
@@ -111,6 +111,8 @@ def report(
         print_json(msgspec.to_builtins(summary))
     else:
         _print_summary(summary)
+    for sentence in wording.skipped(summary):
+        note(sentence)
     if workbench and (
         refused := sum(not exports.workbench_accepts(q) for q in summary.hardest(top))
     ):
@@ -172,8 +174,7 @@ def _print_summary(summary: "Summary") -> None:
         ],
         right=(1,),
     )
-    for sentence in (wording.verdict(summary.drift), *wording.skipped(summary)):
-        say(sentence)
+    say(wording.verdict(summary.drift))
     if hardest := summary.hardest(10):
         rows = [
             (

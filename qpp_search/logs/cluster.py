@@ -69,7 +69,12 @@ class Cluster:
             method: str, path: str, body: bytes | None, headers: dict[str, str]
         ) -> tuple[int, str]:
             status, _, reply = connection.perform_request(
-                method, path, None, body, self._timeout, range(300, 600), headers
+                method,
+                path,
+                body=body,
+                headers=headers,
+                timeout=self._timeout,
+                ignore=range(300, 600),
             )
             return status, reply
 
@@ -83,7 +88,9 @@ class Cluster:
         ) -> tuple[int, bytes]:
             with_credentials = self._client._headers.copy()
             with_credentials.update(headers)
-            meta, reply = node.perform_request(method, path, body, with_credentials, self._timeout)
+            meta, reply = node.perform_request(
+                method, path, body=body, headers=with_credentials, request_timeout=self._timeout
+            )
             return meta.status, reply
 
         return send

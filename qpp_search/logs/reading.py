@@ -50,7 +50,7 @@ class Entry(msgspec.Struct, gc=False):
     user_query: str | None = None
     index: str | None = None
     query_response_hit_ids: tuple[str, ...] = ()
-    scores: tuple[float, ...] = ()
+    scores: tuple[Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)], ...] = ()
     barcode: tuple[Annotated[float, msgspec.Meta(ge=-1, le=3)], ...] = ()
     missing_terms: tuple[str, ...] = ()
 
@@ -70,7 +70,8 @@ class LogReader:
         self.damaged = 0
         self.newer = 0  # records in a later format than this version knows
         self._batches = batches
-        self._decode = msgspec.json.Decoder(Entry).decode
+        # Not strict, as a log shipper may turn 1 into 1.0 or "1".
+        self._decode = msgspec.json.Decoder(Entry, strict=False).decode
 
     def __iter__(self) -> Iterator[Entry]:
         decode, empty = self._decode, True

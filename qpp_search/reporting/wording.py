@@ -58,7 +58,10 @@ def when(moment: datetime, seconds: bool = False) -> str:
 
 def span(summary: Summary) -> str:
     brief = (summary.last - summary.first).total_seconds() < 10 * MINUTE
-    return f"{when(summary.first, brief)} to {when(summary.last, brief)} UTC"
+    end = when(summary.last, brief)
+    if summary.first.date() == summary.last.date():
+        end = end.partition(", ")[2]
+    return f"{when(summary.first, brief)} to {end} UTC"
 
 
 def verdict(drift: Drift | None) -> str:

@@ -3,10 +3,11 @@ import json
 import multiprocessing
 import sys
 import threading
+from functools import partial
 
 import pytest
 from elasticsearch import AsyncElasticsearch, Elasticsearch
-from opensearchpy import AsyncOpenSearch, OpenSearch
+from opensearchpy import AsyncOpenSearch, OpenSearch, RequestsHttpConnection
 
 import qpp_search
 from qpp_search.logs import IndexSink, index_mappings, reading
@@ -14,6 +15,12 @@ from qpp_search.logs.log import Log
 from tests.support.log_records import record
 
 BODY = {"query": {"match": {"text": "wing"}}}
+LIBRARIES = [
+    OpenSearch,
+    partial(OpenSearch, connection_class=RequestsHttpConnection),
+    Elasticsearch,
+    partial(Elasticsearch, node_class="requests"),
+]
 
 
 def stored(client, index):
@@ -50,7 +57,7 @@ def fake():
         server.shutdown()
 
 
-@pytest.mark.parametrize("library", [OpenSearch, Elasticsearch])
+@pytest.mark.parametrize("library", LIBRARIES)
 def test_numbers_aggregate_and_records_read_back(
     client, engine_url, log_index, library, monkeypatch
 ):
@@ -120,7 +127,7 @@ def test_forked_processes_share_a_sink_that_was_in_use(client, log_index):
     assert stored(client, log_index) == [*"122333", "parent"]
 
 
-@pytest.mark.parametrize("library", [OpenSearch, Elasticsearch])
+@pytest.mark.parametrize("library", LIBRARIES)
 def test_a_stopped_log_cluster_gives_one_warning_and_a_count(client, docs, fake, caplog, library):
     sink = IndexSink(library(fake.url.replace("//", "//logger:hunter2@")), "log")
     wrapped = qpp_search.wrap(client, log=sink, deadline=None)
@@ -136,6 +143,14 @@ def test_a_stopped_log_cluster_gives_one_warning_and_a_count(client, docs, fake,
     assert "cannot be reached" in warning
     assert "hunter2" not in warning
     assert qpp_search.counters(wrapped)["log_dropped"] == 2
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_log_cluster_that_hangs_is_given_up_on(fake, library, monkeypatch):
+    monkeypatch.setattr("qpp_search.logs.index._TIMEOUT", 0.05)
+    fake.shutdown()  # still listening, never answering
+    with pytest.raises(qpp_search.InputError, match="Timeout"):
+        IndexSink(library(fake.url), "log").write([record()])
 
 
 def test_a_dead_node_is_passed_over(client, engine_url, fake, log_index):
@@ -154,6 +169,12 @@ def test_an_api_key_given_to_the_elasticsearch_client_is_sent(fake):
 def test_only_a_sync_client_will_do(engine_url, library):
     with pytest.raises(qpp_search.OptionError, match="sync"):
         IndexSink(library(engine_url))
+
+
+@pytest.mark.parametrize("library", [AsyncOpenSearch, AsyncElasticsearch])
+def test_a_wrapped_async_client_will_not_do_either(engine_url, library):
+    with pytest.raises(qpp_search.OptionError, match="sync"):
+        IndexSink(qpp_search.wrap(library(engine_url)))
 
 
 @pytest.mark.parametrize("name", ["", "Logs", "a,b", "log-*", "a/_doc", "_all", "..", None])

@@ -27,11 +27,12 @@ def read(tmp_path):
     "data",
     [
         A + b"\n" + B,
+        A.replace(b": 1,", b": 1.0,") + b"\n" + B.replace(b"0.3,", b'"0.3",'),
         b"\xef\xbb\xbf" + A + b"\r\n\r\n  \r\n" + B + b"\r\n",
         A + b"\n" + bytes(3 * MAX_LINE) + B + b"\n",
         gzip.compress(A + b"\n") + gzip.compress(B + b"\n"),
     ],
-    ids=["no last line end", "windows", "zeros", "joined archives"],
+    ids=["no last line end", "retyped numbers", "windows", "zeros", "joined archives"],
 )
 def test_a_log_as_tools_leave_it_reads_like_the_clean_one(read, data):
     assert read(data) == (["a", "b"], 0)
@@ -50,10 +51,11 @@ def test_a_log_as_tools_leave_it_reads_like_the_clean_one(read, data):
         A.replace(b"0.3,", b"30,"),
         A.replace(b"2025-03-03", b"yesterday"),
         A.replace(b"2025-03-03", b"1970-01-01"),
+        A.replace(b"[12.0,", b'["inf",'),
         b'{"x":' + b"[" * 100_000,
         A.replace(b'"a"', b'"' + b"a" * 3 * MAX_LINE + b'"'),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_damaged_line_is_counted_and_skipped(read, line):
     assert read(b"\n".join([A, line, B])) == (["a", "b"], 1)

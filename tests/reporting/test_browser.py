@@ -71,6 +71,7 @@ def shown(page, section="#queries"):
 
 def test_sorting(page):
     assert shown(page)[0] == "wing fluter"
+    assert page.locator("#queries u").first.text_content() == "fluter"
     searches = page.locator("#queries").get_by_role("button", name="Searches")
     searches.click()
     assert shown(page)[:3] == ["popular", "second", "wing fluter"]

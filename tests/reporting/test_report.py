@@ -198,7 +198,7 @@ def test_the_terminal_summary_counts_damage_and_cannot_be_steered(folder):
         folder / "log.jsonl", [*DAY, record("\x1b[2Jgone", 0.9, missing_terms=["\x1b"])]
     )
     log.write_text(log.read_text() + "torn{\n")
-    text = invoke(log).stdout
+    text = invoke(log).output
     assert "Skipped 1 damaged line." in text
     assert "Wing  Fluter" in text
     assert " [2Jgone" in text

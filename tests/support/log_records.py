@@ -50,6 +50,7 @@ def traffic(count, distinct=None, seed=0):
             f"spare part {query} for model {query % 97}",
             difficulty if number % 50 else None,
             hour=number / count * 14 * 24,
+            signals=["no_hits"] if difficulty > 0.95 and number % 50 else None,
             index=f"shop-{number % 3}",
             missing_terms=[str(query)] * (difficulty > 0.6),
             block={"took_ms": round(generator.lognormvariate(0.7, 0.4), 2)},

@@ -78,6 +78,16 @@ function openQuery(row) {
   dialog.showModal();
 }
 
+function markMissingWords(row) {
+  const missing = new Set(data.queries[row.dataset.query].missing.toLowerCase().split(", "));
+  const button = row.querySelector("button");
+  const pieces = button.textContent.split(/([\p{L}\p{M}\p{N}_]+)/u).filter(Boolean);
+  button.replaceChildren(...pieces.map((piece) => (missing.has(piece.toLowerCase())
+    ? Object.assign(document.createElement("u"), { textContent: piece })
+    : piece)));
+}
+
+document.querySelectorAll("#queries tbody tr").forEach(markMissingWords);
 document.querySelectorAll(".listing").forEach(makeSortableAndSearchable);
 document.querySelector("#queries tbody").addEventListener("click", (event) => {
   const row = event.target.closest("tr");
