@@ -11,7 +11,6 @@ from qpp_search.runtime.extras import require
 Judge: TypeAlias = Callable[[str, list[str]], Sequence[float]]
 
 _MAX_CHARACTERS = 8000  # well past the 512 tokens that a cross-encoder reads
-_BATCH = 4  # texts are sorted by length, so small batches waste little on padding
 
 
 def load_judge(judge: str | Judge) -> Judge:
@@ -28,6 +27,7 @@ def load_judge(judge: str | Judge) -> Judge:
 
 @cache
 def _cross_encoder(name: str) -> Judge:
+    import torch
     from sentence_transformers import CrossEncoder
 
     try:
@@ -38,12 +38,16 @@ def _cross_encoder(name: str) -> Judge:
         raise OptionError(f"judge: the cross-encoder {name!r} did not load: {cause}") from error
     if model.num_labels != 1:
         raise OptionError(f"judge: {name!r} gives {model.num_labels} scores for a text, not one.")
+    on_cpu = model.device.type == "cpu"
+    if on_cpu and getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"):
+        model.to(torch.bfloat16)  # over twice as fast, and a logit moves by about .01
+    batch = 1 if on_cpu else 32  # on a CPU, padding costs more than batching saves
     lock = threading.Lock()  # a tokenizer cannot be shared between threads
 
     def score(query: str, texts: list[str]) -> Sequence[float]:
         pairs = [(query[:_MAX_CHARACTERS], text[:_MAX_CHARACTERS]) for text in texts]
         with lock:
-            logits = model.predict(pairs, batch_size=_BATCH, show_progress_bar=False)
+            logits = model.predict(pairs, batch_size=batch, show_progress_bar=False)
         return [float(logit) for logit in logits]
 
     return score

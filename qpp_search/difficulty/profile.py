@@ -1,14 +1,25 @@
-"""A profile turns the evidence about one search into a verdict."""
+"""A profile turns the evidence about one search into a verdict. It is stored as JSON."""
 
-import math
-from collections.abc import Mapping
+import os
 from dataclasses import dataclass, field
-from os import PathLike
+from functools import cache
+from pathlib import Path
+from typing import Annotated
 
+import msgspec
+import numpy as np
+
+from qpp_search.difficulty.features import DEEP, TOP
+from qpp_search.difficulty.model import Model, Number
+from qpp_search.difficulty.signals import signals
+from qpp_search.difficulty.views import VIEWS, Reading
 from qpp_search.errors import ProfileError
 from qpp_search.predictors.definition import Needs
-from qpp_search.predictors.dispersion import sigma_max
 from qpp_search.predictors.evidence import Evidence
+
+FORMAT = 1  # fixes the features and the waves: a change to either needs a new number
+BUILTIN = Path(__file__).with_name("builtin.json")
+MAX_BYTES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -19,29 +30,100 @@ class Verdict:
     expected: dict[str, str | float] | None = None
 
 
-@dataclass(frozen=True)
-class Profile:
-    name: str
-    ranges: Mapping[str, tuple[float, float]]  # of phm1@k and phmvar@k, for phmcomb@k
+class Profile(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    name: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
     fields: tuple[str, ...] | None = None  # those it was made for; None suits any
+    threshold: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.8
+    metric: str | None = None  # what `expected` estimates
+    sigma_depth: int | None = None  # the best k for `sigma@k`, found by `fit`
+    ranges: dict[str, tuple[Number, Number]]  # of phm1@k and phmvar@k, for phmcomb@k
+    models: dict[str, Model]  # by view
 
     def needs(self, judged: bool) -> Needs:
-        return Needs(scores=100, documents=10, judged=10 if judged else 0, query=True)
+        return Needs(scores=DEEP, documents=TOP, judged=TOP if judged else 0, query=True)
 
     def assess(self, evidence: Evidence) -> Verdict:
+        """By the model for the richest view that the evidence allows."""
         if not len(evidence.scores):
-            return Verdict(1.0, True, ["no_hits"])
-        spread = sigma_max(evidence.scores, 100)
-        mean = float(evidence.scores[:100].mean())
-        if not evidence.lexical or spread is None or mean <= 0:
+            nothing = self._expected(0.0, 0.0, 0.0) if self.metric else None
+            return Verdict(1.0, True, ["no_hits"], nothing)
+        reading = Reading(evidence)
+        view = next((view for view in reading.views if view in self.models), None)
+        if view is None:
             return Verdict()
-        difficulty = math.exp(-spread / mean)
-        return Verdict(difficulty, difficulty >= 0.8, ["flat_scores"] * (difficulty >= 0.8))
+        model = self.models[view]
+        basis = model.basis(reading.features(view))
+        ease = model.ease(basis)
+        if np.isnan(ease):
+            return Verdict()
+        difficulty = float(model.difficulty(ease))
+        hard = difficulty >= self.threshold
+        return Verdict(
+            difficulty,
+            hard,
+            signals(reading, dict(zip(VIEWS[view], basis.tolist(), strict=False))) if hard else [],
+            self._expected(*map(float, model.estimate.interval(ease))) if model.estimate else None,
+        )
+
+    def check_fields(self, fields: tuple[str, ...]) -> None:
+        if self.fields and fields and set(fields) != set(self.fields):
+            raise ProfileError(
+                f"the profile {self.name!r} was made for the fields {', '.join(self.fields)}, "
+                f"not {', '.join(fields)}; run calibrate or fit again for these."
+            )
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(self) + b"\n"
+
+    def _expected(self, value: float, low: float, high: float) -> dict[str, str | float]:
+        return {"metric": self.metric or "", "value": value, "low": low, "high": high}
 
 
+class _Version(msgspec.Struct):
+    format: int
+
+
+@cache
 def builtin_profile() -> Profile:
-    return Profile("builtin-1", {"phm1@10": (0.5, 1.0), "phmvar@10": (0.0, 0.1)})
+    return load_profile(BUILTIN)
 
 
-def load_profile(path: str | PathLike[str]) -> Profile:
-    raise ProfileError(f"{path} is not a profile that this version can read.")
+def load_profile(path: str | os.PathLike[str]) -> Profile:
+    text = _read(path)
+    try:
+        version = msgspec.json.decode(text, type=_Version).format
+        if version != FORMAT:
+            raise ProfileError(
+                f"the profile {path} is in format {version}, and this version of qpp_search reads "
+                f"format {FORMAT}; upgrade, or run calibrate or fit again."
+            )
+        profile = msgspec.json.decode(text, type=Profile)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise _damaged(path, str(error)) from None
+    if not profile.models:
+        raise _damaged(path, "it has no model")
+    for view, model in profile.models.items():
+        if view not in VIEWS or not model.suits(len(VIEWS[view])):
+            raise _damaged(path, f"its model {view!r} has the wrong shape")
+    for name, (low, high) in profile.ranges.items():
+        if low > high:
+            raise _damaged(path, f"its range for {name!r} runs backwards")
+    return profile
+
+
+def _read(path: str | os.PathLike[str]) -> str:
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ProfileError(f"the profile {path} cannot be read: {error.strerror}.") from None
+    except ValueError:
+        raise _damaged(path, "it is not UTF-8 text") from None
+    if len(text) > MAX_BYTES:
+        raise _damaged(path, f"it is over {MAX_BYTES:,} bytes")
+    return text
+
+
+def _damaged(path: str | os.PathLike[str], cause: str) -> ProfileError:
+    return ProfileError(f"{path} is damaged or is not a profile ({cause}); write it again.")

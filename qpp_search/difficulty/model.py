@@ -1,0 +1,95 @@
+"""One view's model: features in, a number that rises with the quality of the results out."""
+
+from functools import cache, cached_property
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from qpp_search.predictors.geometry import Floats
+
+Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+WAVES = 200
+_CLIP = 4.0  # in deviations; beyond it a feature tells nothing more
+
+
+class Estimate(msgspec.Struct, frozen=True):
+    """From ease to a metric: a logistic curve, and the width that held 80% of its errors."""
+
+    slope: Number
+    intercept: Number
+    width: Annotated[Number, msgspec.Meta(ge=0)]
+    ceiling: Annotated[Number, msgspec.Meta(gt=0)] = 1.0  # the metric's largest value
+
+    def interval(self, ease: Floats) -> tuple[Floats, Floats, Floats]:
+        """The estimate, and its lower and upper bound."""
+        share = logistic(self.slope * logit(ease) + self.intercept)
+        reach = self.width * np.sqrt(share * (1 - share))
+        low, high = np.maximum(share - reach, 0), np.minimum(share + reach, 1)
+        return share * self.ceiling, low * self.ceiling, high * self.ceiling
+
+
+class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
+    """Ease is the quality to expect of an on-topic query, times the chance that this is one.
+
+    Quality is a kernel regression, written as a sum of the features and of fixed waves over
+    them (random Fourier features). The chance of junk is a logistic regression.
+    """
+
+    center: list[Number]
+    scale: list[Annotated[float, msgspec.Meta(ge=1e-6, le=1e9)]]
+    quality: list[Number]  # a weight for each column of `basis`
+    junk: list[Number]  # a weight for each feature, then the intercept
+    reference: list[Share]  # evenly spaced quantiles of the reference queries' ease
+    estimate: Estimate | None = None
+
+    def suits(self, features: int) -> bool:
+        return (
+            len(self.center) == len(self.scale) == len(self.junk) - 1 == features
+            and len(self.quality) == features + 1 + 2 * WAVES
+            and len(self.reference) > 1
+            and self.reference == sorted(self.reference)
+        )
+
+    def basis(self, features: Floats) -> Floats:
+        """The standardised features, a 1, and the waves. Of one search, or a row for each."""
+        center, scale = self._arrays[:2]
+        standard = np.minimum(np.maximum((features - center) / scale, -_CLIP), _CLIP)
+        angles = standard @ _directions(len(center))
+        one = np.ones_like(standard[..., :1])
+        return np.concatenate([standard, one, np.cos(angles), np.sin(angles)], axis=-1)
+
+    def junk_chance(self, basis: Floats) -> Floats:
+        junk = self._arrays[3]
+        return logistic(basis[..., : len(junk)] @ junk)
+
+    def ease(self, basis: Floats) -> Floats:
+        return logistic(basis @ self._arrays[2]) * (1 - self.junk_chance(basis))
+
+    def difficulty(self, ease: Floats) -> Floats:
+        """The share of the reference that is easier. Past its ends, the order is still kept."""
+        return np.interp(ease, *self._arrays[4:])
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, ...]:
+        knots = [0.0, *self.reference, 1.0]
+        shares = np.linspace(1, 0, len(knots))
+        lists = (self.center, self.scale, self.quality, self.junk, knots, shares)
+        return tuple(np.array(values, dtype=np.float64) for values in lists)
+
+
+def logistic(values: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(values / 2)
+
+
+def logit(shares: Floats) -> Floats:
+    return np.log((shares + 1e-9) / (1 - shares + 1e-9))
+
+
+@cache
+def _directions(features: int) -> Floats:
+    """Part of the file format: numpy keeps the stream of `RandomState` the same for ever."""
+    directions: Floats = np.random.RandomState(0).normal(0, features**-0.5, (features, WAVES))
+    return directions

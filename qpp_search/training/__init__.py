@@ -1,0 +1,1 @@
+"""Makes profiles: the built-in one, and those of `calibrate` and `fit`."""

@@ -1,0 +1,70 @@
+"""A search as training reads it: its features under every view, without the bulky evidence."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from qpp_search.difficulty.features import DEEP, TOP
+from qpp_search.difficulty.views import Reading
+from qpp_search.predictors.evidence import Evidence
+from qpp_search.predictors.geometry import Floats
+from qpp_search.predictors.persistence import last_merge, step_variance
+
+RANGE_DEPTHS = (5, 10, 20, 50, 100)
+_KNOTS = 199
+_DIGITS = 5
+
+
+@dataclass(frozen=True)
+class Example:
+    features: dict[str, Floats]  # by view, richest first; empty if there was no hit
+    persistence: dict[str, float]  # phm1@k and phmvar@k
+    scores: Floats
+
+    @classmethod
+    def of(cls, evidence: Evidence, depths: Iterable[int] = (TOP,)) -> "Example":
+        """`depths` are those down to which the evidence holds the hits' vectors."""
+        if not len(evidence.scores):
+            return cls({}, {}, evidence.scores)
+        reading = Reading(replace(evidence, scores=evidence.scores[:DEEP]))
+        values = {
+            f"{name}@{depth}": measure(evidence.barcode(depth))
+            for depth in depths
+            for name, measure in (("phm1", last_merge), ("phmvar", step_variance))
+        }
+        return cls(
+            {view: reading.features(view) for view in reading.views},
+            {name: value for name, value in values.items() if value is not None},
+            evidence.scores,
+        )
+
+
+def seen_by(view: str, examples: Sequence[Example]) -> tuple[list[int], Floats]:
+    """The positions of the examples that have this view, and a row of features for each."""
+    places = [place for place, example in enumerate(examples) if view in example.features]
+    return places, np.array([examples[place].features[view] for place in places])
+
+
+def ranges(examples: Iterable[Example]) -> dict[str, tuple[float, float]]:
+    """Of each persistence value, less the outer hundredths, so that no one query sets them."""
+    values: dict[str, list[float]] = {}
+    for example in examples:
+        for name, value in example.persistence.items():
+            values.setdefault(name, []).append(value)
+    bounds = {name: rounded(np.quantile(some, [0.01, 0.99])) for name, some in values.items()}
+    return {name: (low, high) for name, (low, high) in bounds.items()}
+
+
+def reference(ease: Floats, weights: Floats) -> list[float]:
+    """Quantiles, placed so that a fresh query is as likely to fall in any of the gaps."""
+    order = ease.argsort()
+    ordered = weights[order] / weights.mean()
+    places = (ordered.cumsum() - ordered / 2 + 0.5) / (len(ease) + 1)
+    knots = min(_KNOTS, len(ease))
+    return rounded(np.interp(np.arange(1, knots + 1) / (knots + 1), places, ease[order]))
+
+
+def rounded(values: Floats) -> list[float]:
+    """To a few significant digits, which keeps a profile small."""
+    return [float(f"{value:.{_DIGITS}g}") for value in values]
