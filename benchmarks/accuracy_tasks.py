@@ -18,9 +18,9 @@ LONG = "covidqa-long"
 DERIVED = ("arxiv-known", "arxiv-match", "arxiv-topic", "arxiv-titles")
 TESTED = 250  # queries of each collection; training reads up to TRAINED
 TRAINED = 600
-FILLER = set(
-    ["a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "from", "if", "in", "into", "is", "it", "no", "not", "of", "on", "or", "such", "that", "the", "their", "then", "there", "these", "they", "this", "through", "to", "towards", "using", "via", "was", "will", "with"]
-)
+_FILLER = """a an and are as at be but by for from if in into is it no not of on or such that the
+their then there these they this through to towards using via was will with"""
+FILLER = set(_FILLER.split())
 
 
 def words(text):

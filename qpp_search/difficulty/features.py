@@ -26,7 +26,7 @@ _HIT_MEASURES = ("strength", "coverage", "complete", "topical", "cosine", "centr
 _SHARPNESS = np.array([4.0, 8.0, 16.0, 32.0])[:, None]
 TERMS = (
     *(f"{measure}_{hits}" for hits in ("first", "top", "rest") for measure in _HIT_MEASURES),
-    *(f"{name}_{level:.0f}" for name in ("agreement", "overlap", "found") for level in _SHARPNESS.flat),
+    *(f"{name}_{n:.0f}" for name in ("agreement", "overlap", "found") for n in _SHARPNESS.flat),
     "best_match", "above_chance", "spread_over_chance", "absolute_gap", "lead_per_word",
     "missing", "unknown", "words", "rarity", "shared", "last_merge", "merge_steps",
 )  # fmt: skip

@@ -20,8 +20,8 @@ class Estimate(msgspec.Struct, frozen=True):
 
     slope: Number
     intercept: Number
-    width: Annotated[Number, msgspec.Meta(ge=0)]
-    ceiling: Annotated[Number, msgspec.Meta(gt=0)] = 1.0  # the metric's largest value
+    width: Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+    ceiling: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 1.0  # the metric's largest value
 
     def interval(self, ease: Floats) -> tuple[Floats, Floats, Floats]:
         """The estimate, and its lower and upper bound."""
