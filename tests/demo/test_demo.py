@@ -1,0 +1,63 @@
+import json
+import re
+import sys
+from datetime import UTC, datetime
+
+import pytest
+from click.testing import CliRunner
+
+from qpp_search.cli.main import main
+from qpp_search.demo.corpus import stdlib_documents
+
+
+@pytest.fixture
+def run_demo(engine_url, monkeypatch, tmp_path):
+    monkeypatch.setenv("QPP_SEARCH_TEST_URL", engine_url)
+    monkeypatch.delenv("QPP_SEARCH_TEST_ENGINE", raising=False)
+    return lambda: CliRunner().invoke(main, ["demo", "-o", str(tmp_path), "--searches", "50"])
+
+
+def test_the_demo_shows_easy_and_hard_queries_and_reports_on_its_log(run_demo, client, tmp_path):
+    (tmp_path / "searches.jsonl").write_text("from an earlier run\n")
+    started = datetime.now(UTC)
+    result = run_demo()
+
+    assert result.exit_code == 0, result.output
+    verdicts = re.findall(r'^".*": difficulty [\d.]+, (\w+)', result.stdout, re.MULTILINE)
+    assert verdicts == ["easy"] * 3 + ["HARD"] * 3
+    assert "shutil.copytree" in result.stdout
+    records = [json.loads(line) for line in (tmp_path / "searches.jsonl").read_text().splitlines()]
+    assert len(records) == 56
+    for record in records:
+        assert record["qpp"]["status"] == "ok"
+        assert started < datetime.fromisoformat(record["timestamp"]) < datetime.now(UTC)
+    assert "train a neural network" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert not client.indices.exists(index=records[0]["index"])
+
+
+def test_a_failed_demo_leaves_earlier_output_whole(run_demo, monkeypatch, tmp_path):
+    (tmp_path / "report.html").write_text("earlier")
+    monkeypatch.setenv("QPP_SEARCH_TEST_ENGINE", "podman")
+    result = run_demo()
+    assert result.exit_code == 2
+    assert "QPP_SEARCH_TEST_ENGINE must be" in result.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "report.html": "earlier"
+    }
+
+
+def test_a_missing_extra_is_named(run_demo, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rattler", None)
+    result = run_demo()
+    assert result.exit_code == 2
+    assert 'pip install ".[demo]"' in result.stderr
+
+
+def test_the_corpus_holds_public_docstrings_and_imports_nothing():
+    documents = {doc["_id"]: doc for doc in stdlib_documents(["json", "tabnanny", "this"])}
+    assert (
+        documents["json.decoder.JSONDecoder.decode"]["title"] == "json decoder JSONDecoder decode"
+    )
+    assert "tabnanny.check" in documents
+    assert not any("._" in name for name in documents)
+    assert not {"tabnanny", "this"} & sys.modules.keys()
