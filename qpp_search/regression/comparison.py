@@ -71,7 +71,7 @@ class Comparison:
 
         lines = [f"{self.verdict}: {self.reason}", *self._summary(limit)]
         rows = [
-            [f"{move.change:+.0%}", *self._truth(move), _shown(move.text), _why(move, _in_quotes)]
+            [f"{move.change:+z.0%}", *self._truth(move), _shown(move.text), _why(move, _in_quotes)]
             for move in self.moved[:limit]
         ]
         if rows:
@@ -95,7 +95,7 @@ class Comparison:
         for move in self.moved[:limit]:
             truth = f", {self.metric.name} {self._truth(move)[0]}" if self.metric else ""
             query = _as_code(_shown(move.text, 4 * _QUERY_WIDTH))
-            lines.append(f"- {query} (fit {move.change:+.0%}{truth}): {_why(move, _as_code)}")
+            lines.append(f"- {query} (fit {move.change:+z.0%}{truth}): {_why(move, _as_code)}")
         return "\n".join(lines).rstrip()
 
     def _summary(self, limit: int) -> list[str]:
