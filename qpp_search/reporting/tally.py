@@ -92,12 +92,12 @@ def tally(entries: Iterable[Entry], spool: IO[bytes]) -> Tally:
     """
     times, difficulties, took = array("d"), array("d"), array("d")
     outcome_rows, query_rows, term_ids, term_rows = array("q"), array("q"), array("q"), array("q")
-    example_rows, offsets, sizes, hardest = array("q"), array("q"), array("q"), array("d")
+    spooled_rows, sizes, hardest = array("q"), array("q"), array("d")
     outcomes: dict[tuple[Any, ...], int] = {}
     queries: dict[int, int] = {}  # by the 64-bit hash of the text
     terms: dict[str, int] = {}
     messages: dict[str, str] = {}
-    pack, offset = msgspec.msgpack.Encoder().encode, 0
+    pack = msgspec.msgpack.Encoder().encode
 
     for row, entry in enumerate(entries):
         block = entry.qpp
@@ -122,18 +122,20 @@ def tally(entries: Iterable[Entry], spool: IO[bytes]) -> Tally:
             continue
         query = queries.setdefault(hash(" ".join(words)), len(queries))
         query_rows.append(query)
-        if query == len(hardest):
-            hardest.append(-math.inf)
-            for column in (example_rows, offsets, sizes):
-                column.append(0)
         # Of two profiles' searches, one that was flagged comes first.
-        rank = -1.0 if difficulty is None else difficulty + bool(block.hard)
-        if rank > hardest[query]:
-            size = spool.write(pack(entry))
-            hardest[query], example_rows[query] = rank, row
-            offsets[query], sizes[query] = offset, size
-            offset += size
+        rank = -1.0 if difficulty is None else difficulty + 1 if block.hard else difficulty
+        if query == len(hardest):
+            hardest.append(rank)
+        elif rank > hardest[query]:
+            hardest[query] = rank
+        else:
+            continue
+        spooled_rows.append(row)
+        sizes.append(spool.write(pack(entry)))
 
+    # A query's example is the last of its searches to be spooled.
+    examples = np.zeros(len(queries), np.int64)
+    np.maximum.at(examples, np.asarray(query_rows)[spooled_rows], np.arange(len(sizes)))
     return Tally(
         time=np.asarray(times),
         difficulty=np.asarray(difficulties),
@@ -145,8 +147,8 @@ def tally(entries: Iterable[Entry], spool: IO[bytes]) -> Tally:
         terms=list(terms),
         term=np.asarray(term_ids),
         term_row=np.asarray(term_rows),
-        example_row=np.asarray(example_rows),
-        example_place=np.column_stack([offsets, sizes]),
+        example_row=np.asarray(spooled_rows)[examples],
+        example_place=np.column_stack([np.cumsum(sizes) - sizes, sizes])[examples],
         spool=spool,
     )
 

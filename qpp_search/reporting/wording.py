@@ -48,7 +48,8 @@ def duration(seconds: float) -> str:
     """To follow 'each' or 'the latest': 'day', '6 hours'."""
     units = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1}
     unit = next((unit for unit, size in units.items() if seconds >= size), "second")
-    amount = f"{seconds / units[unit]:.{2 if seconds < 1 else 1}f}".removesuffix(".0")
+    count = seconds / units[unit]
+    amount = f"{count:,.0f}" if count >= 10 else f"{count:.2g}"
     return unit if amount == "1" else f"{amount} {unit}s"
 
 
