@@ -27,5 +27,5 @@ $(VENV)/.demo: pyproject.toml $(VENV)/.created
 	@touch $@
 
 $(VENV)/.development: pyproject.toml $(VENV)/.created
-	$(BIN)/python -m pip install --editable ".[all]" --group test --group lint
+	$(BIN)/python -m pip install --editable ".[all]" --group test --group frameworks --group lint
 	@touch $@

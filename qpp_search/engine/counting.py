@@ -1,8 +1,11 @@
 """Statistics by counting searches, where artificial documents cannot reach them.
 
 That is in a nested field, and in an index whose shards no routing key singles out. A nested
-field's documents are the top-level ones. A term's number of occurrences stays unknown.
+field's documents are the top-level ones. What no search can count comes with the term vector of
+a real document, a witness. That is dear, so it is done for a query's terms only.
 """
+
+import math
 
 from qpp_search.engine.layout import Index
 from qpp_search.engine.mapping import Field
@@ -11,6 +14,7 @@ from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.steps import Json, SearchCall, Steps, VectorCall, all_of, ask
 
 _TERMS_PER_SEARCH = 500
+_MAX_WITNESSES = 200
 
 
 def must_count(field: Field, index: Index) -> bool:
@@ -21,19 +25,42 @@ def count_documents(field: Field, terms: list[str], guard: Json) -> Steps[list[i
     """How many documents hold each term."""
 
     def count(chunk: list[str]) -> Steps[list[int]]:
-        filters = [_at_top(field, {"term": {field.name: term}}) for term in chunk]
-        body = {"size": 0, "aggs": {"terms": {"filters": {"filters": filters}}}, **guard}
-        call = SearchCall("statistics", field.index, {}, body, ("aggregations",), joinable=True)
-        buckets = (yield from ask(call))["aggregations"]["terms"]["buckets"]
-        return [bucket["doc_count"] for bucket in buckets]
+        return [
+            bucket["doc_count"] for bucket in (yield from _buckets(field, chunk, {}, {}, guard))
+        ]
 
     starts = range(0, len(terms), _TERMS_PER_SEARCH)
     chunks = yield from all_of(count(terms[i : i + _TERMS_PER_SEARCH]) for i in starts)
     return [number for chunk in chunks for number in chunk]
 
 
+def count_occurrences(
+    field: Field, shards: int, terms: list[str], guard: Json
+) -> Steps[list[float]]:
+    """How often each term occurs. NaN if that cannot be had."""
+    if not (terms and field.available_by_id and shards * len(terms) <= _MAX_WITNESSES):
+        return [math.nan] * len(terms)
+    one = {"aggs": {"witness": {"top_hits": {"size": 1, "_source": False}}}}
+    by_shard = yield from all_of(
+        _buckets(field, terms, one, {"preference": f"_shards:{n}"}, guard) for n in range(shards)
+    )
+    witnesses = [
+        (term, field.by_id(hit, term_statistics=True))
+        for buckets in by_shard
+        for term, bucket in zip(terms, buckets, strict=True)
+        for hit in served_hits(bucket["witness"])
+    ]
+    totals = dict.fromkeys(terms, 0.0)
+    if witnesses:
+        reply = yield from ask(VectorCall("term vector", field.index, [e for _, e in witnesses]))
+        for (term, _), doc in zip(witnesses, reply["docs"], strict=True):
+            held = doc.get("term_vectors", {}).get(field.name, {}).get("terms", {})
+            totals[term] += held.get(term, {}).get("ttf", math.nan)
+    return list(totals.values())
+
+
 def count_totals(field: Field, shard: int, guard: Json) -> Steps[tuple[int, int, int]]:
-    """A shard's documents, tokens and postings. The last two come with any real document."""
+    """A shard's documents, tokens and postings. Any document is a witness of the last two."""
     query = _at_top(field, {"exists": {"field": field.name}})
     body = {"size": 5, "_source": False, "track_total_hits": True, "query": query, **guard}
     params = {"preference": f"_shards:{shard}"}
@@ -47,6 +74,15 @@ def count_totals(field: Field, shard: int, guard: Json) -> Steps[tuple[int, int,
             documents = reply["hits"]["total"]["value"] if field.nested else totals["doc_count"]
             return documents, totals["sum_ttf"], totals["sum_doc_freq"]
     raise Unavailable("no_term_vectors", field.name)
+
+
+def _buckets(
+    field: Field, terms: list[str], within: Json, params: dict[str, str], guard: Json
+) -> Steps[list[Json]]:
+    filters = [_at_top(field, {"term": {field.name: term}}) for term in terms]
+    body = {"size": 0, "aggs": {"terms": {"filters": {"filters": filters}, **within}}, **guard}
+    call = SearchCall("statistics", field.index, params, body, ("aggregations",), joinable=True)
+    return list((yield from ask(call))["aggregations"]["terms"]["buckets"])
 
 
 def _at_top(field: Field, query: Json) -> Json:

@@ -11,7 +11,7 @@ from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.search import Search
 from qpp_search.engine.shards import count_shards, routing_keys
 from qpp_search.engine.source import as_list
-from qpp_search.engine.steps import Call, Json, SearchCall, Steps, all_of, ask, unwrap
+from qpp_search.engine.steps import Call, Json, Reply, SearchCall, Steps, all_of, ask, unwrap
 from qpp_search.engine.wire import index_path
 
 MAX_SHARDS = 500
@@ -21,7 +21,7 @@ LIFETIME = 55.0
 _SETTINGS = ",".join(
     f"index.{name}"
     for name in (
-        *("uuid", "number_of_shards", "number_of_routing_shards", "routing_partition_size"),
+        *("uuid", "number_of_shards", "number_of_routing_shards"),
         *("query.default_field*", "search.default_pipeline", "analysis.*", "max_result_window"),
     )
 )
@@ -102,11 +102,10 @@ def load_layout(search: Search, before: Layout | None) -> Steps[Layout]:
         ),
     ]
     layout = Layout()
-    known: dict[str, Json] = {}
-    if isinstance(settings, Unavailable):
+    known = _settings_by_index(settings)
+    if not known:
         layout.guard = yield from _pipeline_guard(expression, scope)
     else:
-        known = {name: entry["settings"] for name, entry in settings.items()}
         pipelines = {values.get("index.search.default_pipeline") for values in known.values()}
         layout.has_pipeline = bool(pipelines - {None, "_none"})
         windows = (values.get("index.max_result_window", 10_000) for values in known.values())
@@ -119,6 +118,12 @@ def load_layout(search: Search, before: Layout | None) -> Steps[Layout]:
         if problem.code not in ("forbidden", "too_large"):
             layout.expires = layout.loaded + (10 if problem.code == "unsupported" else 0)
     return layout
+
+
+def _settings_by_index(reply: Reply) -> dict[str, Json]:
+    """Settings are optional: a role that may only read does not get them."""
+    entries = () if isinstance(reply, Unavailable) else reply.items()
+    return {name: e["settings"] for name, e in entries if isinstance(e, dict) and "settings" in e}
 
 
 def _scope(search: Search) -> dict[str, str]:
@@ -172,7 +177,7 @@ def _index(
     shards = shards or (yield from count_shards(name, guard, {}))
     if before and stamp and stamp == before.stamp:
         keys = before.routing_keys
-    elif int(settings.get("index.routing_partition_size", 1)) > 1 or shards > MAX_SHARDS:
+    elif shards > MAX_SHARDS:
         keys = ()
     else:
         spread = int(settings.get("index.number_of_routing_shards", 0))

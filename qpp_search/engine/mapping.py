@@ -61,8 +61,8 @@ class Field:
             entry["per_field_analyzer"] = {self.carrier: analyzer}
         return json.dumps(entry | options).encode()  # the standard library, for lone surrogates
 
-    def by_id(self, hit: Json) -> bytes:
-        entry = {**address(hit), "fields": [self.name]}
+    def by_id(self, hit: Json, **options: bool) -> bytes:
+        entry = {**address(hit), "fields": [self.name], **options}
         if self.nested and self.in_source:
             entry["per_field_analyzer"] = {self.name: self.analyzer}  # else stored ones are empty
         return json.dumps(entry).encode()

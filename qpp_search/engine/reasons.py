@@ -35,7 +35,7 @@ MESSAGES = {
     ),
     "no_embeddings": "The hits have no vector in {!r}; check `vector_field` and the `_source`.",
     "no_total_frequency": (
-        "The engine cannot count a term's occurrences in a nested field or under custom shard "
+        "The engine cannot count every term's occurrences in a nested field or under custom shard "
         "routing; drop the predictors that need them, or copy the text to a plain field."
     ),
     "documents_changed": "A top hit changed or was deleted during the search; search again.",

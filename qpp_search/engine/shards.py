@@ -24,6 +24,8 @@ def routing_keys(
     """
     if shards == 1:
         return ("0",)
+    if (yield from count_shards(index, guard, {"routing": "0"})) != 1:
+        return ()  # with a `routing_partition_size`, a key reaches several
     default = shards << max(1, 10 - (shards - 1).bit_length())
     for slots in dict.fromkeys((max(spread or default, shards), default, shards)):
         keys = _keys(shards, slots)

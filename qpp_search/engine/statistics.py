@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from qpp_search.engine.counting import count_documents, count_totals, must_count
+from qpp_search.engine.counting import count_documents, count_occurrences, count_totals, must_count
 from qpp_search.engine.layout import Index
 from qpp_search.engine.mapping import Field
 from qpp_search.engine.steps import Json, Steps, VectorCall, all_of, ask
@@ -51,6 +51,14 @@ class Corpus:
     @property
     def nbytes(self) -> int:
         return _TERM_BYTES * len(self.frequencies)
+
+    def explains(self, analysis: "Analysis") -> bool:
+        """False once the totals, or the documents that hold a query's term, have moved by 1%."""
+        known, slack = self.frequencies, DRIFT * self.totals.documents
+        return self.totals.near(analysis.totals) and all(
+            abs(known.get(term, fresh).real - fresh.real) <= slack
+            for term, fresh in analysis.frequencies.items()
+        )
 
     def learn(self, frequencies: dict[str, Frequency]) -> None:
         if len(self.frequencies) + len(frequencies) > _MAX_TERMS:
@@ -113,18 +121,28 @@ def _analyse(
         for term, found in vector["terms"].items()
     }
     if counted:
-        # Counting is dear, so the totals last as long as the layout.
-        if mapped.index not in target.counted_totals:
-            shards = yield from all_of(count_totals(mapped, n, guard) for n in range(index.shards))
-            target.counted_totals[mapped.index] = Totals.sum(shards)
-        frequencies = yield from _frequencies(mapped, index, list(spans), guard)
-        return Analysis(spans, frequencies, Totals(*target.counted_totals[mapped.index]))
+        return Analysis(spans, *(yield from _counted(target, mapped, index, list(spans), guard)))
     frequencies = _summed(vectors)
     if not vectors:  # a text without terms brings no totals, so send any term
         vectors = yield from _on_shards(mapped, index.routing_keys, ["x"], "keyword")
     each = (vector["field_statistics"] for vector in vectors)
     totals = Totals.sum((s["doc_count"], s["sum_ttf"], s["sum_doc_freq"]) for s in each)
     return Analysis(spans, frequencies, totals)
+
+
+def _counted(
+    target: Target, mapped: Field, index: Index, terms: list[str], guard: Json
+) -> Steps[tuple[dict[str, Frequency], Totals]]:
+    # The totals last as long as the layout, which is read again when a frequency moves.
+    known = target.counted_totals.get(mapped.index)
+    branches: list[Steps[Any]] = [
+        count_documents(mapped, terms, guard),
+        count_occurrences(mapped, index.shards, terms, guard),
+        *(count_totals(mapped, n, guard) for n in range(0 if known else index.shards)),
+    ]
+    documents, occurrences, *shards = yield from all_of(branches)
+    totals = target.counted_totals[mapped.index] = known or Totals.sum(shards)
+    return dict(zip(terms, map(complex, documents, occurrences), strict=True)), Totals(*totals)
 
 
 def _frequencies(

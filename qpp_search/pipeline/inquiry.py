@@ -130,7 +130,7 @@ class Inquiry:
         found.bare = self._had(bare)
         for target, result in zip(self._analysed(), analysed, strict=True):
             if analysis := self._had(result):
-                corpus, moved = self._memory.corpus((self._identity, target.key), analysis.totals)
+                corpus, moved = self._memory.corpus((self._identity, target.key), analysis)
                 self._moved |= moved
                 found.views.append(FieldView(target, analysis, corpus))
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from qpp_search.engine.cache import Cache
 from qpp_search.engine.layout import Layout
-from qpp_search.engine.statistics import Corpus, Totals
+from qpp_search.engine.statistics import Analysis, Corpus
 from qpp_search.engine.vectors import Vector
 
 _RELOAD = 2.0  # while one search reloads a layout, others go on with the old one this long
@@ -31,11 +31,13 @@ class Memory:
             layout.expires, layout.reloading = now + _RELOAD, True
         return layout, False
 
-    def corpus(self, key: Hashable, totals: Totals) -> tuple[Corpus, bool]:
-        """What is known of a field, and whether it was dropped because its totals moved."""
+    def corpus(self, key: Hashable, analysis: Analysis) -> tuple[Corpus, bool]:
+        """What is known of a field, and whether it was dropped because the field has changed."""
         before = self.corpora.get(key)
-        if before and before.totals.near(totals):
-            return before, False
-        corpus = Corpus(totals)
-        self.corpora.put(key, corpus)
-        return corpus, before is not None
+        corpus = before if before and before.explains(analysis) else Corpus(analysis.totals)
+        known = corpus.frequencies
+        new = {term: value for term, value in analysis.frequencies.items() if term not in known}
+        if new or corpus is not before:
+            corpus.learn(new)
+            self.corpora.put(key, corpus)
+        return corpus, before is not None and corpus is not before

@@ -1,0 +1,55 @@
+"""The four kinds of client behind one blocking interface, so that a test is written once."""
+
+import asyncio
+import inspect
+from contextlib import suppress
+
+from elasticsearch import AsyncElasticsearch, Elasticsearch
+from opensearchpy import AsyncOpenSearch, OpenSearch
+
+import qpp_search
+
+CLASSES = {
+    "opensearch": OpenSearch,
+    "opensearch-async": AsyncOpenSearch,
+    "elasticsearch": Elasticsearch,
+    "elasticsearch-async": AsyncElasticsearch,
+}
+
+
+class Library:
+    def __init__(self, kind, url):
+        self.elastic = kind.startswith("elastic")
+        self.is_async = kind.endswith("async")
+        self.client_class = CLASSES[kind]
+        self.url = url
+        self.loop = asyncio.new_event_loop()
+        self.opened = []
+        self.plain = self.client()
+
+    def client(self, **settings):
+        self.opened.append(self.client_class(self.url, **settings))
+        return self.opened[-1]
+
+    def wrap(self, **options):
+        self.opened.append(qpp_search.wrap(self.plain, **{"deadline": None} | options))
+        return self.opened[-1]
+
+    def wait(self, result):
+        """The result of a call, awaited if need be, as plain data."""
+        if inspect.isawaitable(result):
+            result = self.loop.run_until_complete(result)
+        return getattr(result, "body", result)
+
+    def search(self, client, index, body, user=None, **params):
+        if user and self.elastic:
+            client = client.options(basic_auth=(user, "secret"))
+        elif user:
+            params["http_auth"] = (user, "secret")
+        return self.wait(client.search(index=index, body=body, **params))
+
+    def close(self):
+        for client in reversed(self.opened):
+            with suppress(AttributeError):  # an async client that was never used
+                self.wait(client.close())
+        self.loop.close()

@@ -1,0 +1,223 @@
+"""Whatever happens to our requests, the app gets its response, and the cluster gets a rest."""
+
+import base64
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from opensearchpy import OpenSearch, TransportError
+
+import qpp_search
+from tests.support.proxy import FAULTS
+from tests.support.texts import MAPPINGS, QUERIES, documents, match, values
+
+BODY = match(QUERIES[0])
+CODES = {
+    "hang": "deadline",
+    "slow": "deadline",
+    "reset": "connection",
+    "cut": "connection",
+    "garble": "bad_reply",
+    "nonsense": "bad_reply",
+    403: "forbidden",
+    429: "overloaded",
+    500: "server_error",
+}
+HUNG = 10  # a hung request lasts a minute; `benchmarks/faults.py` measures the real margin
+
+
+def check_survives(library, proxy, index, fault, rule):
+    expected = library.search(library.plain, index, BODY)["hits"]
+    proxy.rule = lambda seen: fault if seen.extra and rule(seen) else None
+    wrapped = library.wrap(deadline=0.2 if CODES[fault] == "deadline" else 30)
+    started = time.monotonic()
+    response = library.search(wrapped, index, BODY)
+    assert time.monotonic() - started < HUNG
+    assert response["hits"] == expected
+    return response["qpp"]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_in_the_first_round(library, proxy, index, fault):
+    for endpoint in ("_search", "_mtermvectors", "_mapping"):
+        block = check_survives(library, proxy, index, fault, lambda s, e=endpoint: s.endpoint == e)
+        assert block["status"] in ("partial", "error")
+        # opensearch-py decodes a reply itself, and calls it a lost connection if it cannot.
+        assert block["reason"]["code"] in (
+            CODES[fault],
+            "connection" if fault == "garble" else None,
+        )
+
+
+@pytest.mark.parametrize("library", ["opensearch", "elasticsearch-async"], indirect=True)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_in_any_other_request(library, proxy, index, fault):
+    for marker in (b'"doc": {"text": ["', b'"keyword"'):  # the hits' vectors, then their statistics
+
+        def later(seen, marker=marker):
+            return marker in seen.body and b'"offsets": true' not in seen.body
+
+        block = check_survives(library, proxy, index, fault, later)
+        assert (block["status"] != "ok", block["predictors"]["phm1@10"]) == (True, None)
+    block = check_survives(library, proxy, index, fault, lambda seen: seen.endpoint == "_settings")
+    assert block["status"] == "ok" or fault in ("hang", "slow", 429)  # settings are optional
+
+
+@pytest.mark.parametrize("status", [403, 400, 405])
+@pytest.mark.parametrize("endpoint", ["_mtermvectors", "_mapping"])
+def test_after_a_refusal_the_scores_remain(wrapped, proxy, index, endpoint, status):
+    proxy.spoil(status, endpoint)
+    for text in QUERIES * 3:
+        block = wrapped.search(index=index, body=match(text))["qpp"]
+        assert (block["status"], block["predictors"]["phm1@10"]) == ("partial", None)
+        assert None not in (block["predictors"]["sigma@100"], block["difficulty"])
+    assert len(proxy.extras(endpoint)) == 1
+
+
+def test_a_refusal_is_tried_again_later(wrap, proxy, index, monkeypatch):
+    monkeypatch.setattr("qpp_search.pipeline.restraint._REFUSAL_SECONDS", 0.05)
+    wrapped = wrap()
+    proxy.spoil(403, "_mtermvectors")
+    wrapped.search(index=index, body=BODY)
+    proxy.spoil(None)
+    time.sleep(0.06)
+    assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
+
+
+@pytest.mark.parametrize("fault", [429, 500, "hang", "reset"])
+def test_a_struggling_cluster_is_left_alone_until_it_recovers(wrap, proxy, index, fault):
+    wrapped = wrap(deadline=0.3)
+    proxy.spoil(fault)
+    codes = [wrapped.search(index=index, body=BODY)["qpp"]["reason"]["code"] for _ in range(40)]
+    assert codes.count("backing_off") >= 30
+    assert len(proxy.extras()) <= 25
+    proxy.spoil(None)
+    for _ in range(300):
+        if wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok":
+            return
+        time.sleep(0.1)
+    pytest.fail("it never resumed")
+
+
+def test_a_429_for_the_app_pauses_us_too(wrapped, proxy, index, monkeypatch):
+    monkeypatch.setattr("qpp_search.pipeline.restraint._FIRST_PAUSE", 60)
+    proxy.rule = lambda seen: None if seen.extra else 429
+    with pytest.raises(TransportError):
+        wrapped.search(index=index, body=BODY)
+    proxy.spoil(None)
+    assert wrapped.search(index=index, body=BODY)["qpp"]["reason"]["code"] == "backing_off"
+
+
+def test_one_failed_item_among_the_vectors(wrapped, proxy, index):
+    def rule(seen):
+        if seen.endpoint == "_mtermvectors" and len(seen.json["docs"]) == 10:
+            return {"docs": [{"error": {"type": "x"}}] + [{"found": False}] * 9}
+        return None
+
+    proxy.rule = rule
+    block = wrapped.search(index=index, body=BODY)["qpp"]
+    assert (block["status"], block["predictors"]["phm1@10"]) == ("partial", None)
+
+
+def test_a_probe_that_lost_a_shard_is_not_used(wrapped, proxy, index):
+    hits = {"hits": [{"_score": 3.0}, {"_score": 1.0}]}
+    proxy.spoil({"timed_out": False, "_shards": {"total": 2, "failed": 1}, "hits": hits}, "_search")
+    block = wrapped.search(index=index, body=BODY)["qpp"]
+    assert (block["status"], block["predictors"]["sigma@100"]) == ("partial", None)
+
+
+def test_a_fault_of_ours_stays_ours(library, index, monkeypatch, expect_internal_error):
+    for name in (
+        "pipeline.inquiry.analyse",
+        "pipeline.exchange.pack",
+        "pipeline.exchange.conclude",
+    ):
+        with monkeypatch.context() as patch:
+            patch.setattr(f"qpp_search.{name}", lambda *_: 1 / 0)
+            response = library.search(library.wrap(), index, BODY)
+        assert len(response["hits"]["hits"]) == 10
+        assert response["qpp"]["reason"]["code"] == "internal_error"
+
+
+def test_our_failures_are_not_retried_and_mark_no_node_dead(proxy, index):
+    hosts = [proxy.url, proxy.url.replace("127.0.0.1", "localhost")]
+    plain = OpenSearch(hosts, max_retries=3)
+    proxy.spoil(503, "_search")
+    with qpp_search.wrap(plain, deadline=None) as wrapped:
+        wrapped.search(index=index, body=BODY)
+    assert len(proxy.extras("_search")) == 1
+    assert len(plain.transport.connection_pool.connections) == 2
+
+
+def test_connections_are_reused(wrapped, proxy, index):
+    for text in QUERIES * 10:
+        wrapped.search(index=index, body=match(text))
+    assert proxy.connections <= 4
+
+
+def test_extra_requests_carry_the_calls_identity_and_nothing_else(library, proxy, make_index):
+    index = make_index(documents(), MAPPINGS, {"number_of_shards": 2})
+
+    def drop_ext(seen):  # this engine has no UBI plugin
+        seen.body = seen.body.replace(b'"ext":{"ubi":{}},', b"") if not seen.extra else seen.body
+
+    proxy.rule = drop_ext
+    body = {"ext": {"ubi": {}}, **BODY, "_source": False}
+    response = library.search(library.wrap(), index, body, "ann", routing="r", preference="p")
+    assert response["qpp"]["status"] == "ok"
+    token = "Basic " + base64.b64encode(b"ann:secret").decode()
+    assert {seen.headers["authorization"] for seen in proxy.seen} == {token}
+    assert len(proxy.extras()) == len(proxy.seen) - 1
+    assert not any(b"ubi" in seen.body for seen in proxy.extras())
+    assert {seen.params["realtime"] for seen in proxy.extras("_mtermvectors")} == {"false"}
+    (probe,) = (seen for seen in proxy.extras("_search") if seen.json["size"])
+    assert (probe.params["routing"], probe.params["preference"]) == ("r", "p")
+
+
+def test_nothing_cached_passes_between_identities(library, proxy, index):
+    wrapped, counts = library.wrap(), []
+    for user in ("ann", "bob", None, "ann"):
+        proxy.seen.clear()
+        library.search(wrapped, index, BODY, user)
+        counts.append(len(proxy.extras()))
+    assert counts[0] == counts[1] == counts[2] > counts[3]
+
+
+def test_one_identitys_refusal_is_not_anothers(wrapped, proxy, index):
+    proxy.rule = lambda seen: 403 if seen.extra and "x-tenant" in seen.headers else None
+    refused = wrapped.search(index=index, body=BODY, headers={"x-tenant": "a"})
+    assert refused["qpp"]["reason"]["code"] == "forbidden"
+    assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
+
+
+def test_tracing_headers_are_no_identity(wrapped, proxy, index):
+    for n in range(3):
+        wrapped.search(index=index, body=BODY, headers={"traceparent": str(n)}, opaque_id=str(n))
+    assert len(proxy.extras("_mapping")) == 1
+
+
+def test_no_refresh_is_forced(client, wrapped, make_index):
+    index = make_index(documents(), MAPPINGS, {"refresh_interval": -1})
+    first = client.search(index=index, body=BODY)["hits"]["hits"][0]["_id"]
+    client.index(index=index, id=first, body={"text": "other"})
+
+    def refreshes():
+        return client.indices.stats(index=index)["_all"]["total"]["refresh"]["total"]
+
+    before = refreshes()
+    assert wrapped.search(index=index, body=BODY | {"_source": False})["qpp"]["status"] == "ok"
+    assert refreshes() == before
+
+
+def test_threads_share_a_client_whose_cache_keeps_evicting(wrap, index, monkeypatch):
+    expected = {text: values(wrap().search(index=index, body=match(text))) for text in QUERIES}
+    monkeypatch.setattr("qpp_search.engine.cache._ENTRY_BYTES", 2**21)
+    monkeypatch.setattr("qpp_search.engine.statistics._MAX_TERMS", 150)
+    wrapped = wrap()
+    with ThreadPoolExecutor(8) as pool:
+        got = pool.map(
+            lambda text: values(wrapped.search(index=index, body=match(text))), QUERIES * 15
+        )
+        assert list(got) == [expected[text] for text in QUERIES * 15]
+    assert qpp_search.counters(wrapped)["cache_bytes"] < 64 * 2**20
+    assert qpp_search.counters(wrapped)["cache_misses"] > 80

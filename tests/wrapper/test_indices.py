@@ -1,0 +1,349 @@
+"""Indices as they really are: each gives a clean index's prediction, or says what to change."""
+
+import json
+import uuid
+
+import pytest
+from opensearchpy import helpers
+
+from tests.support.texts import ENGLISH, MAPPINGS, QUERIES, documents, match, same_values, values
+
+TEXT = QUERIES[0]
+PAGES = [{}, {"_source": False}]
+STANDARD = {"type": "text", "analyzer": "standard"}
+
+
+def halves(text):
+    words = text.split()
+    return " ".join(words[:3]), " ".join(words[3:])
+
+
+def copied(target):
+    feeder = STANDARD | {"copy_to": "all"}
+    return {"properties": {"a": feeder, "b": feeder, "all": target}}
+
+
+def nested(child):
+    return {"properties": {"c": {"type": "nested", "properties": {"t": child}}}}
+
+
+def in_nested(text):
+    return {"query": {"nested": {"path": "c", "inner_hits": {}, **match(text, "c.t")}}}
+
+
+def as_text(text):
+    return {"text": text}
+
+
+def as_halves(text):
+    return dict(zip("ab", halves(text), strict=True))
+
+
+SHAPES = {
+    "multi-field": (
+        {"properties": {"text": STANDARD | {"fields": {"en": ENGLISH}}}},
+        as_text,
+        "text.en",
+    ),
+    "under a keyword": (
+        {"properties": {"text": {"type": "keyword", "fields": {"en": ENGLISH}}}},
+        as_text,
+        "text.en",
+    ),
+    "alias": (
+        {"properties": {"text": ENGLISH, "al": {"type": "alias", "path": "text"}}},
+        as_text,
+        "al",
+    ),
+    "object": (
+        {"properties": {"o.t": ENGLISH}},
+        lambda t: {"o": [{"t": p} for p in halves(t)]},
+        "o.t",
+    ),
+    "dotted key": ({"properties": {"o.t": ENGLISH}}, lambda t: {"o.t": t}, "o.t"),
+    "array": (MAPPINGS, lambda t: {"text": [*halves(t), None]}, "text"),
+    "strict": (MAPPINGS | {"dynamic": "strict"}, as_text, "text"),
+    "copy_to": (copied(ENGLISH), as_halves, "all"),
+    "copy_to, own value": (
+        copied(ENGLISH),
+        lambda t: dict(zip(("a", "all"), halves(t), strict=True)),
+        "all",
+    ),
+    "copy_to, multi-field": (copied(STANDARD | {"fields": {"en": ENGLISH}}), as_halves, "all.en"),
+    "copy_to, stored": (copied(ENGLISH | {"term_vector": "yes"}), as_halves, "all"),
+    "no source, vectors": (
+        {"_source": {"enabled": False}, "properties": {"text": ENGLISH | {"term_vector": "yes"}}},
+        as_text,
+        "text",
+    ),
+    "excluded, stored": (
+        {"_source": {"excludes": ["text"]}, "properties": {"text": ENGLISH | {"store": True}}},
+        as_text,
+        "text",
+    ),
+}
+
+
+@pytest.fixture
+def clean(wrap, index):
+    return same_values(wrap().search(index=index, body=match(TEXT)))
+
+
+def reshaped(shape):
+    return [{"_id": doc["_id"], **shape(doc["text"])} for doc in documents()]
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_a_field_of_any_shape(wrap, make_index, clean, name):
+    mappings, shape, field = SHAPES[name]
+    index = make_index(reshaped(shape), mappings)
+    for page in PAGES:
+        assert values(wrap().search(index=index, body=match(TEXT, field, **page))) == clean
+
+
+@pytest.mark.parametrize(
+    "child", [ENGLISH, ENGLISH | {"term_vector": "yes"}], ids=["plain", "stored"]
+)
+def test_a_nested_field(wrap, make_index, clean, child):
+    index = make_index(reshaped(lambda text: {"c": [{"t": text}]}), nested(child))
+    for page in PAGES:
+        assert values(wrap().search(index=index, body=in_nested(TEXT) | page)) == clean
+    block = wrap(predictors=["clarity"]).search(index=index, body=in_nested(TEXT))["qpp"]
+    assert (block["reason"]["code"], block["predictors"]) == (
+        "no_total_frequency",
+        {"clarity": None},
+    )
+
+
+def test_the_children_of_a_document_are_one_point(wrap, make_index):
+    shards = {"number_of_shards": 2}
+    docs = reshaped(lambda text: {"c": [{"t": part} for part in halves(text)]})[:9]
+    index = make_index([*docs], nested(ENGLISH), shards)
+    flat = make_index(documents()[:9], MAPPINGS, shards)
+    everything = " ".join(doc["text"] for doc in documents()[:9])
+    got, expected = (
+        wrap(predictors=["phm1@10", "phmvar@10"]).search(index=name, body=body)["qpp"]["predictors"]
+        for name, body in ((index, in_nested(everything)), (flat, match(everything)))
+    )
+    assert got == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("source", [{"enabled": False}, {"excludes": ["text"]}], ids=str)
+def test_a_field_whose_text_is_gone(wrapped, make_index, clean, source):
+    index = make_index(documents(), MAPPINGS | {"_source": source})
+    block = wrapped.search(index=index, body=match(TEXT))["qpp"]
+    assert (block["status"], block["reason"]["code"]) == ("partial", "no_term_vectors")
+    assert "term_vector" in block["reason"]["message"]
+    assert block["predictors"]["sigma@100"] == pytest.approx(clean.expected["sigma@100"])
+    assert block["predictors"]["phm1@10"] is None
+    assert block["difficulty"] is not None
+
+
+def test_a_hit_with_an_empty_field_is_left_out(wrap, make_index):
+    docs = [{"title": "wing", "text": text} for text in ("a b", "a c", "", "the")]
+    index = make_index([*docs, {"title": "wing"}], {"properties": {"text": ENGLISH}})
+    for page in PAGES:
+        block = wrap(fields=["text"]).search(index=index, body=match("wing", "title", **page))[
+            "qpp"
+        ]
+        assert (block["status"], block["predictors"]["phm1@10"]) == ("ok", 1)
+        assert block["predictors"]["phmvar@10"] is None
+
+
+@pytest.mark.parametrize("partition", [1, 2])
+@pytest.mark.parametrize("settings_visible", [True, False])
+def test_required_routing(client, wrap, proxy, make_index, clean, partition, settings_visible):
+    settings = {
+        "number_of_shards": 4,
+        "number_of_routing_shards": 4,
+        "routing_partition_size": partition,
+    }
+    index = make_index([], MAPPINGS | {"_routing": {"required": True}}, settings)
+    actions = (doc | {"_index": index, "_routing": f"r{doc['n'] % 9}"} for doc in documents())
+    helpers.bulk(client, actions, refresh=True)
+    proxy.spoil(None if settings_visible else 403, "_settings")
+    for page in PAGES:
+        response = wrap().search(
+            index=index, body=match(TEXT, **page), search_type="dfs_query_then_fetch"
+        )
+        assert values(response) == clean
+
+
+def test_one_id_under_two_routings(client, wrapped, make_index):
+    index = make_index([], MAPPINGS, {"number_of_shards": 2})
+    shard_of = {
+        client.search_shards(index=index, routing=k)["shards"][0][0]["shard"]: k for k in "abcdef"
+    }
+    for key, text in zip(shard_of.values(), ("wing drag", "wing fuel"), strict=True):
+        client.index(index=index, id="1", routing=key, body={"text": text}, refresh=True)
+    blocks = [wrapped.search(index=index, body=match("wing", **page))["qpp"] for page in PAGES * 2]
+    assert len({block["predictors"]["phm1@10"] for block in blocks}) == 1
+    assert blocks[0]["predictors"]["phm1@10"] > 0.5
+
+
+@pytest.fixture
+def alias():
+    return f"qpp-test-{uuid.uuid4().hex}"
+
+
+def test_an_alias_over_several_indices(client, wrap, make_index, clean, alias):
+    for part in (documents()[:100], documents()[100:]):
+        client.indices.put_alias(index=make_index(part, MAPPINGS), name=alias)
+    for page in PAGES:
+        response = wrap().search(
+            index=alias, body=match(TEXT, **page), search_type="dfs_query_then_fetch"
+        )
+        assert values(response) == clean
+
+
+def test_a_data_stream(client, wrap, clean, alias):
+    template = {"index_patterns": [alias], "data_stream": {}, "template": {"mappings": MAPPINGS}}
+    client.indices.put_index_template(name=alias, body=template)
+    try:
+        for part in (documents()[:100], documents()[100:]):
+            stamped = {"_index": alias, "_op_type": "create", "@timestamp": "2024-01-01"}
+            helpers.bulk(client, (doc | stamped for doc in part), refresh=True)
+            client.indices.rollover(alias=alias)
+        for page in PAGES:
+            response = wrap().search(
+                index=alias, body=match(TEXT, **page), search_type="dfs_query_then_fetch"
+            )
+            assert values(response) == clean
+    finally:
+        client.indices.delete_data_stream(name=alias)
+        client.indices.delete_index_template(name=alias)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_an_alias_swapped_under_a_running_client(client, wrapped, make_index, clean, alias, page):
+    old, new = make_index(documents(seed=2), MAPPINGS), make_index(documents(), MAPPINGS)
+    client.indices.put_alias(index=old, name=alias)
+    wrapped.search(index=alias, body=match(TEXT, **page))
+    actions = [{"remove": {"index": old, "alias": alias}}, {"add": {"index": new, "alias": alias}}]
+    client.indices.update_aliases(body={"actions": actions})
+    assert values(wrapped.search(index=alias, body=match(TEXT, **page))) == clean
+
+
+def recreate(client, index, docs):
+    client.indices.delete(index=index)
+    client.indices.create(index=index, body={"mappings": MAPPINGS})
+    helpers.bulk(client, (doc | {"_index": index} for doc in docs), refresh=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+@pytest.mark.parametrize(
+    "before",
+    [
+        (documents(200, seed=2), MAPPINGS),
+        (documents(), {"properties": {"text": STANDARD}}),
+        (documents(), MAPPINGS, {"number_of_shards": 3}),
+    ],
+    ids=["documents", "analyzer", "shards"],
+)
+def test_an_index_recreated_under_a_running_client(
+    client, wrapped, make_index, clean, before, page
+):
+    index = make_index(*before)
+    wrapped.search(index=index, body=match(TEXT, **page))
+    recreate(client, index, documents())
+    assert values(wrapped.search(index=index, body=match(TEXT, **page))) == clean
+
+
+@pytest.mark.parametrize("settings_visible", [True, False])
+def test_a_change_that_no_reply_shows_is_noticed_in_time(
+    client, wrapped, proxy, make_index, clean, monkeypatch, settings_visible
+):
+    monkeypatch.setattr("qpp_search.engine.layout.LIFETIME", 0)
+    proxy.spoil(None if settings_visible else 403, "_settings")
+    docs, body = documents(), match(TEXT, _source=False)
+    # The same texts under other ids: totals and sequence numbers are equal.
+    index = make_index(
+        [a | {"text": b["text"]} for a, b in zip(docs, docs[::-1], strict=True)], MAPPINGS
+    )
+    wrapped.search(index=index, body=match("report study", _source=False))
+    wrapped.search(index=index, body=body)
+    recreate(client, index, docs)
+    assert values(wrapped.search(index=index, body=body)) == clean
+
+
+def test_an_index_made_after_the_first_search(client, wrapped, make_index, clean):
+    index = make_index([])
+    client.indices.delete(index=index)
+    wrapped.search(index=index, body=match(TEXT), ignore=404)
+    client.indices.create(index=index)
+    assert wrapped.search(index=index, body=match(TEXT))["qpp"]["difficulty"] == 1
+    recreate(client, index, documents())
+    assert values(wrapped.search(index=index, body=match(TEXT))) == clean
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_an_updated_document_is_read_again(client, wrap, wrapped, make_index, page):
+    index = make_index(documents(), MAPPINGS)
+    before = wrapped.search(index=index, body=match(TEXT, **page))
+    text = "wing wing flutter flutter report unheard novel words"
+    client.index(
+        index=index, id=before["hits"]["hits"][0]["_id"], body={"text": text}, refresh=True
+    )
+    got, fresh = (c.search(index=index, body=match(TEXT, **page))["qpp"] for c in (wrapped, wrap()))
+    assert got["predictors"]["phm1@10"] == pytest.approx(fresh["predictors"]["phm1@10"], abs=0.003)
+    assert got["predictors"]["phm1@10"] > before["qpp"]["predictors"]["phm1@10"] + 0.01
+
+
+def test_frequencies_are_dropped_once_the_index_has_grown(client, wrapped, make_index, clean):
+    index = make_index(documents()[:290], MAPPINGS)
+    wrapped.search(index=index, body=match(TEXT))
+    helpers.bulk(client, (doc | {"_index": index} for doc in documents()[290:]), refresh=True)
+    assert values(wrapped.search(index=index, body=match(TEXT))) == clean
+
+
+@pytest.mark.parametrize("change", ["update", "delete"])
+@pytest.mark.parametrize(("page", "status"), [(PAGES[0], "ok"), (PAGES[1], "partial")], ids=str)
+def test_a_document_that_changes_between_two_requests(
+    client, wrapped, proxy, make_index, change, page, status
+):
+    index = make_index(documents(), MAPPINGS)
+    first = client.search(index=index, body=match(TEXT))["hits"]["hits"][0]["_id"]
+    changes = {"body": {"doc": {"text": "other"}}} if change == "update" else {}
+
+    def rule(seen):
+        if seen.endpoint == "_mtermvectors" and len(seen.json["docs"]) == 10:
+            getattr(client, change)(index=index, id=first, refresh=True, **changes)
+
+    proxy.rule = rule
+    block = wrapped.search(index=index, body=match(TEXT, **page))["qpp"]
+    assert (block["status"], block["predictors"]["phm1@10"] is None) == (status, False)
+    assert status == "ok" or block["reason"]["code"] == "documents_changed"
+
+
+def test_a_low_result_window(wrapped, proxy, make_index):
+    index = make_index(documents(), MAPPINGS, {"max_result_window": 20})
+    block = wrapped.search(index=index, body=match(TEXT))["qpp"]
+    assert (block["status"], block["reason"]["code"]) == ("partial", "result_window")
+    assert (block["predictors"]["sigma@100"], block["predictors"]["phm1@10"] is None) == (
+        None,
+        False,
+    )
+
+
+def test_a_remote_index_gets_score_predictors(wrapped, proxy, client, index):
+    reply = client.search(index=index, body=match(TEXT, size=100))
+    proxy.rule = lambda seen: reply
+    block = wrapped.search(index="other:docs", body=match(TEXT))["qpp"]
+    assert (block["reason"]["code"], block["predictors"]["sigma@100"] > 0) == ("remote_index", True)
+
+
+def test_signals_and_log_do_not_tell_hidden_words_from_absent_ones(client, wrap, make_index, alias):
+    hidden = [{"text": "merger", "kind": "secret"}] * 200
+    index = make_index([*documents(), *hidden], MAPPINGS)
+    visible = {"filter": {"bool": {"must_not": {"term": {"kind": "secret"}}}}}
+    client.indices.put_alias(index=index, name=alias, body=visible)
+    records = []
+    wrapped = wrap(on_prediction=records.append)
+    for prefix in ("wing flutter", "report", ""):
+        told = []
+        for word in ("merger", "zzzqqq"):
+            wrapped.search(index=alias, body=match(f"{prefix} {word}"))
+            block = records[-1]["qpp"]
+            shown = [block["signals"], block["reason"], records[-1]["missing_terms"]]
+            told.append(json.dumps(shown).replace(word, "WORD"))
+        assert told[0] == told[1]
