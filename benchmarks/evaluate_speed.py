@@ -9,6 +9,7 @@ import argparse
 import io
 import json
 import math
+import os
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import ir_measures
 import numpy as np
@@ -32,6 +34,7 @@ from qpp_search.launcher import start_engine
 COLLECTIONS = ("cranfield", "scifact", "cosqa")
 RUNS = ("robust03-InexpC2", "dl19-bm25", "robust04-bm25-k0.7-b0.3-d100")
 SCRIPTS = Path(sys.executable).parent
+BYTECODE = TemporaryDirectory()
 
 
 def main():
@@ -89,7 +92,7 @@ def evaluate(url, index, folder):
     words = ["evaluate", "--json", "--url", url, "--index", index, "--field", "text"]
     words += ["--queries", str(folder / "queries.jsonl"), "--qrels", str(folder / "qrels.tsv")]
     with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()):
-        qpp_search(words, standalone_mode=False)
+        qpp_search.main(words, standalone_mode=False)
     return json.loads(output.getvalue())["predictors"]
 
 
@@ -137,7 +140,11 @@ def tf_idf(document):
 
 
 def process(*words):
-    return partial(subprocess.run, words, check=True, capture_output=True)
+    """Run once first, so that bytecode is cached as it is after `pip install`."""
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": BYTECODE.name}
+    run = partial(subprocess.run, words, check=True, capture_output=True, env=variables)
+    run()
+    return run
 
 
 def take_turns(sides, repeats):

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from qpp_search.evaluation.measurement import Measurement
     from qpp_search.evaluation.statistics import Agreement
 
-RUN_PREDICTORS = ("sigma@100", "sigma_max@100", "sigma@1000", "sigma_max@1000")
 PLOT_FORMATS = (".png", ".svg", ".pdf")
 HEADINGS = ("Pearson", "Kendall", "Spearman", "sMARE", "AUC")
 
@@ -115,8 +114,8 @@ def _on_run(
 
     if target.fields or target.template_file or others["judge"] or others["vector_field"]:
         raise OptionError("--field, --template, --vector-field and --judge do not apply to --run.")
-    names = _names(predictors, RUN_PREDICTORS)
-    if predictors == "all":
+    names = _names(predictors)
+    if predictors in (None, "all"):
         names = [name for name in names if works_on_runs(predictor(name), bool(queries))]
     loaded = load_profile(profile) if profile else None
     texts, judgments, scores = (
@@ -147,9 +146,8 @@ def _on_cluster(
     from qpp_search.inputs.collection import FIELD, read_collection, temporary_index
     from qpp_search.inputs.judgments import read_judgments
     from qpp_search.inputs.queries import read_queries
-    from qpp_search.predictors.catalog import DEFAULT_NAMES
 
-    names = _names(predictors, DEFAULT_NAMES)
+    names = _names(predictors)
     folder = read_collection(collection) if collection else None
     texts = read_queries(queries) if queries else folder.queries if folder else None
     if texts is None:
@@ -174,11 +172,11 @@ def _on_cluster(
         )
 
 
-def _names(option: str | None, default: tuple[str, ...]) -> list[str]:
+def _names(option: str | None) -> list[str]:
     """The raw predictors that were asked for, checked before any long work."""
     from importlib.util import find_spec
 
-    from qpp_search.predictors.catalog import DEFINITIONS, predictor
+    from qpp_search.predictors.catalog import DEFAULT_NAMES, DEFINITIONS, predictor
 
     if option == "all":
         return [
@@ -186,7 +184,7 @@ def _names(option: str | None, default: tuple[str, ...]) -> list[str]:
             for name, one in DEFINITIONS.items()
             if not one.extra or find_spec(one.extra[1])
         ]
-    names = split_names(option) if option else default
+    names = split_names(option) if option else DEFAULT_NAMES
     return [predictor(name).name for name in names if name != "difficulty"]
 
 

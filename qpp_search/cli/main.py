@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and how any of them ends."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -24,6 +26,12 @@ FAILED = 2  # 1 is kept for a verdict, so that CI can tell a worse search from a
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Looking for garbage during imports and at exit takes a fifth of a short command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMANDS
 

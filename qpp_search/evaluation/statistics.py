@@ -6,8 +6,10 @@ of resampling counts for its interval. The queries are then sorted once, not onc
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpp_search.predictors.geometry import Floats, Ints
 
@@ -15,7 +17,7 @@ STATISTICS = ("pearson", "kendall", "spearman", "smare", "auc")
 RESAMPLES = 1000
 MIN_QUERIES = 3
 
-_CELLS_AT_ONCE = 32_000  # of the weights; small enough to stay in the processor's cache
+_CELLS_AT_ONCE = 16_000  # of the weights; small enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def worst_quarter(actual: Floats) -> Floats:
     return worst
 
 
-def _weights(size: int, resamples: int) -> Iterator[Floats]:
+def _weights(size: int, resamples: int) -> Iterator[NDArray[Any]]:
     yield np.ones((size, 1))
     random = np.random.default_rng(0)
     step = max(_CELLS_AT_ONCE // size, 16)
@@ -67,7 +69,7 @@ def _weights(size: int, resamples: int) -> Iterator[Floats]:
         count = min(step, resamples - done)
         cells = random.integers(size, size=(size, count)) * count + np.arange(count)
         counts = np.bincount(cells.ravel(), minlength=size * count)
-        yield counts.reshape(size, count).astype(np.float64)
+        yield counts.reshape(size, count).astype(np.float32)  # ample for an interval, and faster
 
 
 class _Ties:
@@ -89,31 +91,33 @@ class _Ties:
 class _Sample:
     def __init__(self, x: Floats, y: Floats, higher_is_harder: bool) -> None:
         order = np.lexsort((y, x))
-        self.x, self.y = x[order], y[order]
+        x, y = x[order], y[order]
+        self.columns = np.array([_scaled(x), _scaled(y), 1 - worst_quarter(y)])
         self.higher_is_harder = higher_is_harder
-        self.worst = worst_quarter(self.y)
-        self.x_ties, self.y_ties = _Ties(self.x), _Ties(self.y)
+        self.x_ties, self.y_ties = _Ties(x), _Ties(y)
         self.joint_ties = _Ties(self.x_ties.group * len(x) + self.y_ties.group)
         self.splits = list(_splits(self.y_ties.group))
 
     def statistics(self, weights: Floats) -> Floats:
         """A row for each of STATISTICS, and a column for each column of weights."""
         size = len(weights)
+        x, y, is_other = self.columns.astype(weights.dtype)
         x_ranks, x_tied = self.x_ties.ranks(weights)
         y_ranks, y_tied = self.y_ties.ranks(weights)
         x_pairs, y_pairs = size * size - x_tied, size * size - y_tied  # ordered, and not tied
-        varied = np.where(x_pairs * y_pairs > 0, 1, np.nan)
+        untied = np.sqrt(x_pairs) * np.sqrt(y_pairs)
+        varied = np.where(untied > 0, 1, np.nan)
 
         both_pairs = x_pairs - y_tied + self.joint_ties.ranks(weights)[1]
-        kendall = (both_pairs - 4 * self._inversions(weights)) / np.sqrt(x_pairs * y_pairs)
+        kendall = (both_pairs - 4 * self._inversions(weights)) / untied
 
         ease = size - x_ranks if self.higher_is_harder else x_ranks
         smare = _sums(weights, np.abs(ease - y_ranks)) / size**2
-        others = (1 - self.worst) @ weights
-        wins = (1 - self.worst) @ (weights * ease) - others * others / 2  # Mann and Whitney's U
+        others = is_other @ weights
+        wins = is_other @ (weights * ease) - others * others / 2  # Mann and Whitney's U
         auc = wins / (others * (size - others))
 
-        pearson = _pearson(_scaled(self.x), _scaled(self.y), weights)
+        pearson = _pearson(x[:, None], y[:, None], weights)
         spearman = _pearson(x_ranks, y_ranks, weights)
         rows = [pearson * varied, kendall * varied, spearman * varied, smare, auc]
         return np.clip(rows, -1, 1)
@@ -122,7 +126,7 @@ class _Sample:
         """The weight of the pairs in which x rises and y falls."""
         total = np.zeros(weights.shape[1])
         for higher, lower, first, last in self.splits:
-            passed = np.zeros((len(higher) + 1, weights.shape[1]))
+            passed = np.zeros((len(higher) + 1, weights.shape[1]), weights.dtype)
             weights[higher].cumsum(axis=0, out=passed[1:])
             total += _sums(weights[lower], passed[last] - passed[first])
         return total
@@ -146,13 +150,15 @@ def _splits(ranks: Ints) -> Iterator[tuple[Ints, Ints, Ints, Ints]]:
 def _pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
     x, y = (values - _sums(weights, values) / len(weights) for values in (x, y))
     weighted = weights * x
-    correlation: Floats = _sums(weighted, y) / np.sqrt(_sums(weighted, x) * _sums(weights * y, y))
+    spreads = np.sqrt(_sums(weighted, x)) * np.sqrt(_sums(weights * y, y))
+    correlation: Floats = _sums(weighted, y) / spreads
     return correlation
 
 
 def _scaled(values: Floats) -> Floats:
-    """As a column, in a range where squares neither overflow nor vanish."""
-    return values[:, None] / (float(np.abs(values).max()) or 1)
+    """Around 0, in a range where squares neither overflow nor vanish."""
+    offsets: Floats = values / 2 - np.sort(values)[len(values) // 2] / 2
+    return offsets / (float(np.abs(offsets).max()) or 1)
 
 
 def _sums(first: Floats, second: Floats) -> Floats:

@@ -23,7 +23,7 @@ def read_judgments(path: File) -> Judgments:
     entries: Iterator[tuple[int, list[Any]]]
     if table.is_json(head, path):
         entries = (row for item in json_values(lines, path) for row in _from_json(*item, path))
-        query_at, document_at, grade_at = range(3)
+        positions = [0, 1, 2]
     else:
         layout = table.find_layout(head, "grade", _positions)
         if layout is None:
@@ -31,29 +31,14 @@ def read_judgments(path: File) -> Judgments:
                 f"{path} holds no judgments: expected rows such as '301 0 doc-7 1', "
                 "or a header such as 'query,docid,rating'."
             )
-        entries, columns = table.rows(lines, layout, path), layout.columns
-        query_at = columns["id"]
-        document_at, grade_at = columns["document"], columns["grade"]
-        # Only a file with a header can say that a rating is left open.
+        entries = table.rows(lines, layout, path)
+        positions = [layout.columns[role] for role in ("id", "document", "grade")]
+        # Without a header, a row that ends early may have lost any of its cells.
         if layout.has_header:
-            entries = (entry for entry in entries if entry[1][grade_at])
-
-    judgments: Judgments = {}
-    for line, cells in entries:
-        query, document, grade = cells[query_at], cells[document_at], _grade(cells[grade_at])
-        if grade is None or not query or not document:
-            table.to_text(query, "query", path, line)
-            table.to_text(document, "document's id", path, line)
-            shown = quoted(table.to_text(cells[grade_at], "grade", path, line))
-            raise at_line(path, line, f"the grade {shown} is not a number within ±{MAX_GRADE}")
-        grades = judgments.get(query) or judgments.setdefault(table.single_spaced(query), {})
-        if grades.setdefault(document, grade) != grade:
-            raise at_line(
-                path, line, f"{quoted(document)} already has another grade for {quoted(query)}"
-            )
-    if not judgments:
-        raise InputError(f"{path} holds no judgments.")
-    return judgments
+            entries = (entry for entry in entries if entry[1][positions[2]])
+    return table.by_query(
+        entries, positions, _grade, "grade", path, f"a number within ±{MAX_GRADE}"
+    )
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from qpp_search.errors import InputError
 from qpp_search.inputs import table
-from qpp_search.inputs.text import File, at_line, quoted, read_lines
+from qpp_search.inputs.text import File, read_lines
 
 MAX_RUN = 1_000_000_000  # characters
 
@@ -20,27 +20,10 @@ def read_run(path: File) -> Run:
             f"{path} is not a run: expected rows such as '301 Q0 doc-7 1 12.5 name', "
             "or a header such as 'qid,docno,score'."
         )
-    query_at, document_at, score_at = (layout.columns[role] for role in ("id", "document", "score"))
-    run: Run = {}
-    for line, cells in table.rows(lines, layout, path):
-        query, document, score = (
-            cells[query_at],
-            cells[document_at],
-            table.to_number(cells[score_at]),
-        )
-        if score is None or not query or not document:
-            table.to_text(query, "query's id", path, line)
-            table.to_text(document, "document's id", path, line)
-            shown = quoted(table.to_text(cells[score_at], "score", path, line))
-            raise at_line(path, line, f"the score {shown} is not a finite number")
-        scores = run.get(query) or run.setdefault(query, {})
-        if scores.setdefault(document, score) != score:
-            raise at_line(
-                path, line, f"{quoted(document)} already has another score for {quoted(query)}"
-            )
-    if not run:
-        raise InputError(f"{path} has a header and no rows.")
-    return run
+    positions = (layout.columns[role] for role in ("id", "document", "score"))
+    return table.by_query(
+        table.rows(lines, layout, path), positions, table.to_number, "score", path
+    )
 
 
 def _positions(cells: list[str]) -> dict[str, int] | None:

@@ -10,6 +10,7 @@ from itertools import chain, islice, product
 from operator import eq, itemgetter
 from typing import Any
 
+from qpp_search.errors import InputError
 from qpp_search.inputs.text import File, at_line, quoted
 
 SEPARATORS = ("\t", ",", ";", "|", " ")  # a space stands for any run of white space
@@ -118,15 +119,41 @@ def rows(lines: Iterable[str], layout: Layout, path: File) -> Iterator[tuple[int
         yield number, cells
 
 
-def to_number(cell: object) -> float | None:
+def by_query(
+    entries: Iterable[tuple[int, list[str]]],
+    positions: Iterable[int],
+    parse: Callable[[str], float | None],
+    what: str,
+    path: File,
+    valid: str = "a finite number",
+) -> dict[str, dict[str, float]]:
+    """Each document's number by query. `positions` are those of query, document and number."""
+    query_at, document_at, value_at = positions
+    found: dict[str, dict[str, float]] = {}
+    for line, cells in entries:
+        query, document, value = cells[query_at], cells[document_at], parse(cells[value_at])
+        if value is None or not query or not document:
+            to_text(query, "query", path, line)
+            to_text(document, "document's id", path, line)
+            shown = quoted(to_text(cells[value_at], what, path, line))
+            raise at_line(path, line, f"the {what} {shown} is not {valid}")
+        values = found.get(query) or found.setdefault(single_spaced(query), {})
+        if values.setdefault(document, value) != value:
+            problem = f"{quoted(document)} already has another {what} for {quoted(query)}"
+            raise at_line(path, line, problem)
+    if not found:
+        raise InputError(f"{path} has no rows with a {what}.")
+    return found
+
+
+def to_number(cell: str) -> float | None:
     """A finite number, with a decimal point or comma, or None."""
-    if not isinstance(cell, str) or "_" in cell:
-        return None
     try:
-        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        value = float(cell)
     except ValueError:
-        return None
-    return value if math.isfinite(value) else None
+        plainer = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+        return to_number(plainer) if plainer != cell else None
+    return value if math.isfinite(value) and "_" not in cell else None
 
 
 def to_text(value: object, what: str, path: File, line: int) -> str:

@@ -41,7 +41,8 @@ def uef(evidence: Evidence, k: int) -> float | None:
     cells = model.probability[model.columns] > 0
     gains = np.log1p(top.counts[cells] / (DIRICHLET_MU * top.background[cells]))
     weighted = model.probability[model.columns[cells]] * gains
-    rescored = np.bincount(top.rows[cells], weighted, top.size) - np.log(top.lengths + DIRICHLET_MU)
+    rescored = -np.log(top.lengths + DIRICHLET_MU)
+    rescored += np.bincount(top.rows[cells], weighted, top.size)
     held = top.lengths > 0
     agreement = _pearson(evidence.scores[: top.size][held], rescored[held])
     return None if agreement is None else base * agreement

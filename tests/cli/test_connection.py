@@ -8,8 +8,8 @@ from base64 import b64encode
 import pytest
 import trustme
 
-from tests.support.command_line import refusal, run
-from tests.support.stub_server import stub_server
+from tests.support.command_line import printed_json, refusal, run
+from tests.support.stub_server import forward, stub_server
 
 SEARCH = ("search", "--index", "docs", "--field", "text", "wing")
 SECRET = "s3cr#t/p@ss"
@@ -138,3 +138,22 @@ def test_help_does_not_show_the_environments_secrets():
     result = run("search", "--help", QPP_SEARCH_PASSWORD=SECRET, QPP_SEARCH_URL=f"a:{SECRET}@b")
     assert "QPP_SEARCH_PASSWORD" in result.stdout
     assert SECRET not in result.output
+
+
+def test_the_predictions_own_requests_use_the_same_login_and_certificates(
+    tmp_path, client, make_index
+):
+    index = make_index([{"text": f"wing {word}"} for word in ("tip", "root load", "flap")])
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+
+    def guarded(request):
+        allowed = request.headers["authorization"] == BASIC
+        return forward(request, client) if allowed else unauthorized(request)
+
+    with stub_server(guarded, context) as url:
+        login = "--user", "ann", "--password", SECRET, "--ca-cert", tmp_path / "ca.pem"
+        block = printed_json(*SEARCH, "--index", index, "--url", url, *login)["qpp"]
+    assert block["status"] == "ok"
+    assert block["predictors"]["phm1@10"] > 0

@@ -10,7 +10,7 @@ import pytest
 from qpp_search.predictors import phmcomb
 from tests.support.baseline_oracle import expected_baselines, zipf_corpus
 from tests.support.command_line import printed_json, refusal
-from tests.support.stub_server import stub_server
+from tests.support.stub_server import forward, stub_server
 
 CORPUS = zipf_corpus(Random(5))
 QUERIES = {f"q{n}": f"w{n} w{n + 9} w{n + 9} w{n + 30}" for n in range(2, 10)} | {"none": "unseen"}
@@ -126,11 +126,7 @@ def test_a_signal_removes_the_temporary_index(folder, client, number, during):
         if during in request.path:
             reached.set()
             signalled.wait(30)
-        connection = client.transport.get_connection()
-        reply = connection.perform_request(
-            request.command, request.path, body=request.body or None, ignore=range(600)
-        )
-        return reply[0], json.loads(reply[2])
+        return forward(request, client)
 
     with stub_server(relay) as url:
         process = subprocess.Popen(

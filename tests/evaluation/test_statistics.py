@@ -32,17 +32,17 @@ def test_intervals_match_a_plain_bootstrap():
     x, y = sample(0, 120)
     worst = y <= np.quantile(y, 0.25)
     draws = {"pearson": [], "kendall": [], "spearman": [], "smare": [], "auc": []}
-    for rows in np.random.default_rng(1).integers(120, size=(600, 120)):
+    for rows in np.random.default_rng(1).integers(120, size=(1500, 120)):
         a, b = stats.rankdata(x[rows]), stats.rankdata(y[rows])
         draws["pearson"].append(np.corrcoef(x[rows], y[rows])[0, 1])
         draws["kendall"].append(stats.kendalltau(a, b)[0])
         draws["spearman"].append(np.corrcoef(a, b)[0, 1])
         draws["smare"].append(np.abs(a - b).mean() / 120)
         draws["auc"].append((np.sign(a[~worst[rows], None] - a[worst[rows]]).mean() + 1) / 2)
-    found = agreement(x, y)
+    found = agreement(x, y, resamples=10_000)
     for name, values in draws.items():
         assert found.intervals[name] == pytest.approx(np.percentile(values, [2.5, 97.5]), abs=0.02)
-    assert agreement(x, y) == found
+    assert agreement(x, y) == agreement(x, y)
 
 
 def test_nulls_are_counted_and_left_out():
@@ -65,7 +65,7 @@ def test_nulls_are_counted_and_left_out():
     ],
 )
 def test_an_undefined_correlation_is_none(x, y):
-    found = agreement(x, y)
+    found = agreement(x, y, resamples=10_000)
     for name in ("pearson", "kendall", "spearman"):
         assert found.values[name] is found.intervals[name] is None
 

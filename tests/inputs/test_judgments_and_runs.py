@@ -59,7 +59,7 @@ def test_run_formats(read_each_way, name):
         (read_judgments, "1 0 a 1\n1 0 a 2\n", "line 2: 'a' already has another grade"),
         (read_judgments, RUNS["trec.txt"], "holds no judgments"),
         (read_judgments, "1\twing flutter\n", "holds no judgments"),
-        (read_judgments, "query,docid,rating\n", "holds no judgments"),
+        (read_judgments, "query,docid,rating\n", "no rows with a grade"),
         (read_run, "1 Q0 a 1 nan r\n1 Q0 b 2 1 r\n", "line 1: the score 'nan' is not a finite"),
         (read_run, "1 Q0 a 1 2 r\n1 Q0 a 2 1 r\n", "line 2: 'a' already has another score"),
         (read_run, JUDGMENTS["trec.txt"], "is not a run"),

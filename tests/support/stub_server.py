@@ -34,3 +34,11 @@ def stub_server(answer, tls=None):
             yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def forward(request, client):
+    """The real engine's answer to a request."""
+    status, _, body = client.transport.get_connection().perform_request(
+        request.command, request.path, body=request.body or None, ignore=range(600)
+    )
+    return status, json.loads(body)
