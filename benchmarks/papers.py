@@ -32,7 +32,7 @@ RUNS = {
 }
 CLASSIC = ("cranfield", "cisi", "cacm", "npl", "med")
 ONE_ANSWER = ("scifact", "squad-dev")
-MOST_QUERIES = 250
+MOST_QUERIES = 1000
 SIMILARITIES = {
     "BM25": {"type": "BM25"},
     "Language model": {"type": "LMDirichlet", "mu": 1000},
@@ -186,7 +186,7 @@ def draw_cuts(runs, on_runs, live):
     for axes in (left, right):
         depth_axis(axes, (5, 10, 20, 50, 100, 200, 500, 1000))
         axes.legend(frameon=False, fontsize=8, ncols=2, loc="lower right")
-    left.set_ylim(bottom=0)
+    left.set_ylim(bottom=-0.05)
     return figure
 
 

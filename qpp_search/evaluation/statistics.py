@@ -120,7 +120,7 @@ class _Sample:
         pearson = _pearson(x[:, None], y[:, None], weights)
         spearman = _pearson(x_ranks, y_ranks, weights)
         rows = [pearson * varied, kendall * varied, spearman * varied, smare, auc]
-        return np.clip(rows, -1, 1)
+        return np.array(rows, dtype=np.float64).clip(-1, 1)
 
     def _inversions(self, weights: Floats) -> Floats:
         """The weight of the pairs in which x rises and y falls."""
