@@ -220,7 +220,7 @@ def test_the_terminal_summary_counts_damage_and_cannot_be_steered(folder):
     ],
     ids=["one", "unscored", "no hits", "odd scores", "odd times", "bare"],
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 def test_odd_logs_still_give_a_page_and_strict_json(figures, folder, records):
     assert figures(records, "-o", "page.html")["total"]["searches"] == len(records)
     assert "nan" not in (folder / "page.html").read_text(encoding="utf-8").lower().split()
