@@ -45,11 +45,11 @@ def test_workers_share_one_engine_that_survives_a_crash_and_ends_with_the_run(pr
 
         @pytest.mark.parametrize("number", range(6))
         def test_search(qpp_plain_client, worker_id, number):
-            if number == 0:
-                os._exit(1)
             (node,) = qpp_plain_client.nodes.info()["nodes"].values()
             engine = [node["process"]["id"], node["settings"]["path"]["logs"]]
             pathlib.Path(f"{worker_id}.json").write_text(json.dumps(engine))
+            if number == 0:
+                os._exit(1)
     """)
     project.runpytest_subprocess("-n", "2").assert_outcomes(passed=5, failed=1)
 
