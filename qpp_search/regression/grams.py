@@ -5,6 +5,9 @@ import unicodedata
 from collections import Counter
 from functools import lru_cache
 from itertools import chain
+from threading import Lock
+
+from cachetools import LRUCache, cached
 
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul: spaces do not set their words apart.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -13,6 +16,7 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 # Accents, the vowel marks of Hebrew and Arabic, soft hyphens and joiners: all optional in writing.
 _OPTIONAL = re.compile("[\u0300-\u036f\u0591-\u05bd\u0640\u064b-\u065f\xad\u200c\u200d]")
 _LENGTH = 4
+_CACHED_GRAMS = 3_000_000  # about 100 MB; many queries find the same documents
 
 
 class _Separators(dict[int, int]):
@@ -45,8 +49,9 @@ def word_grams(word: str) -> tuple[str, ...]:
     return tuple(_windows(f" {word} ", _LENGTH))
 
 
+@cached(LRUCache(_CACHED_GRAMS, getsizeof=lambda counts: len(counts) + 50), lock=Lock())
 def grams(text: str) -> Counter[str]:
-    """How often each piece occurs, in order of first appearance."""
+    """How often each piece occurs, in order of first appearance. Shared: do not change it."""
     return Counter(chain.from_iterable(map(word_grams, words(text))))
 
 

@@ -1,8 +1,10 @@
 """What became of one query of the baseline."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from qpp_search.difficulty.judge import Judge
 from qpp_search.errors import OptionError
@@ -135,13 +137,15 @@ class Rerun:
 def _places(hits: Sequence[Hit], documents: Sequence[Document]) -> list[int | None]:
     """Where each document stood among the hits: known by its text, or if edited, by its id."""
     places: list[int | None] = [None] * len(documents)
-    keys = [("id", "digest"), ("digest",), ("id",)]
-    for names in keys if _ids_hold(hits, documents) else keys[:2]:
+    keys = [attrgetter("id", "digest"), attrgetter("digest"), attrgetter("id")]
+    for key in keys if _ids_hold(hits, documents) else keys[:2]:
+        free = defaultdict(list)
+        for place, hit in enumerate(hits):
+            if place not in places:
+                free[key(hit)].append(place)
         for at, document in enumerate(documents):
-            for place, hit in enumerate(hits):
-                free = places[at] is None and place not in places
-                if free and all(getattr(hit, name) == getattr(document, name) for name in names):
-                    places[at] = place
+            if places[at] is None and free[key(document)]:
+                places[at] = free[key(document)].pop(0)
     return places
 
 

@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import repeat
 
 import numpy as np
 
-from qpp_search.predictors.geometry import merge_distances, sparse_distances
+from qpp_search.predictors.geometry import Floats, Ints, merge_distances, sparse_distances
 from qpp_search.regression.baseline import Sample
 from qpp_search.regression.documents import Document
 from qpp_search.regression.grams import grams, word_grams, words
@@ -25,6 +26,7 @@ class Statistics:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._texts = texts
+        self._vector = lru_cache(2 * DEPTH)(self._weigh)  # both sides of a query share documents
 
     @cached_property
     def _counted(self) -> tuple[Counter[str], int]:
@@ -47,17 +49,19 @@ class Statistics:
 
     def coherence(self, documents: Sequence[Document]) -> float | None:
         """The mean similarity along the documents' minimum spanning tree. None below two."""
-        counts = [document.grams for document in documents]
-        pieces = [gram for each in counts for gram in each]
-        if not pieces:
+        if len(documents) < 2:
             return None
-        unseen, weight = _idf(0, len(self._texts)), self._weights.get
-        values = 1 + np.log([count for each in counts for count in each.values()])
-        values *= [weight(gram, unseen) for gram in pieces]
-        rows = np.repeat(np.arange(len(counts)), [len(each) for each in counts])
-        columns = np.fromiter(map(hash, pieces), np.int64, len(pieces))
-        edges = merge_distances(sparse_distances(rows, columns, values, len(counts)))
+        columns, values = zip(*(self._vector(document.text) for document in documents), strict=True)
+        rows = np.repeat(np.arange(len(documents)), [len(each) for each in columns])
+        cells = rows, np.concatenate(columns), np.concatenate(values)
+        edges = merge_distances(sparse_distances(*cells, len(documents))) if len(rows) else rows
         return 1 - float(edges.mean()) if len(edges) else None
+
+    def _weigh(self, text: str) -> tuple[Ints, Floats]:
+        counts = grams(text)
+        weights = map(self._weights.get, counts, repeat(_idf(0, len(self._texts))))
+        values = 1 + np.log(np.fromiter(counts.values(), float))
+        return np.fromiter(map(hash, counts), np.int64), values * np.fromiter(weights, float)
 
 
 class Referee:
