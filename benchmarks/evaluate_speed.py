@@ -92,7 +92,7 @@ def evaluate(url, index, folder):
     words = ["evaluate", "--json", "--url", url, "--index", index, "--field", "text"]
     words += ["--queries", str(folder / "queries.jsonl"), "--qrels", str(folder / "qrels.tsv")]
     with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()):
-        qpp_search.main(words, standalone_mode=False)
+        qpp_search(words, standalone_mode=False)
     return json.loads(output.getvalue())["predictors"]
 
 

@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 
+from qpp_search.difficulty.profile import builtin_profile
 from qpp_search.predictors import phmcomb
 from tests.support.baseline_oracle import expected_baselines, zipf_corpus
 from tests.support.command_line import printed_json, refusal
@@ -144,3 +145,18 @@ def test_a_signal_removes_the_temporary_index(folder, client, number, during):
     assert process.returncode == 128 + number
     assert "Traceback" not in errors
     assert not client.indices.exists(index=created[0])
+
+
+def test_the_profile_and_the_judge_are_passed_on(evaluate, folder, monkeypatch):
+    asked = []
+
+    def judge(query, texts):
+        asked.append(query)
+        return range(len(texts))
+
+    monkeypatch.setattr("qpp_search.pipeline.options.load_judge", {"model": judge}.get)
+    (folder / "profile.json").write_bytes(builtin_profile().to_json())
+    printed_json(*evaluate, "--judge", "model", "--profile", "profile.json")
+    assert set(asked) == set(QUERIES.values()) - {"unseen"}
+    (folder / "profile.json").write_text("{}")
+    assert "profile.json" in refusal(*evaluate, "--profile", "profile.json")
