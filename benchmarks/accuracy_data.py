@@ -91,12 +91,16 @@ class Workbench:
         return kinds
 
     def runs(self):
-        """For each TREC run: its name, and each query's evidence and metric."""
+        """For each TREC run: its name, and each query's example and metric."""
         for folder in sorted((self.data / "runs").iterdir()):
             run = read_run(folder / "run.txt.gz")
             quality = run_values(METRIC, run, read_judgments(folder / "qrels.txt.gz"))
             scores = (np.sort(list(run[query].values()))[::-1] for query in quality)
-            yield folder.name, [Evidence(row) for row in scores], list(quality.values())
+            yield (
+                folder.name,
+                [Example.of(Evidence(row), []) for row in scores],
+                list(quality.values()),
+            )
 
     def _search(self, name):
         print(f"Searching {name}", file=sys.stderr)

@@ -7,42 +7,43 @@ from accuracy_tasks import NINE, TESTED
 
 from qpp_search.difficulty.profile import BUILTIN
 from qpp_search.training.builtin import Batch, train
-from qpp_search.training.examples import Example
 
 OTHER_TASKS = 0.4  # weight, against one of the nine
 RUNS = 2.0
-# Searches that have no judgments, and the quality that they are taken to have.
-ASSUMED = {"title": 1.0, "rare": 1.0, "broad": 0.7}
+# Each kind's role, the quality that it is taken to have, and its weight in training and in the
+# reference, against the collection's judged queries.
 TRAFFIC = {
-    "title": 0.05,
-    "rare": 0.05,
-    "broad": 0.02,
-    "typo": 0.3,
-    "off_topic": 1,
-    "gibberish": 0.3,
+    "title": ("traffic", 1.0, 0.03, 0.15),
+    "rare": ("traffic", 1.0, 0.03, 0.1),
+    "broad": ("traffic", 0.7, 0.01, 0.1),
+    "off_topic": ("junk", 0.0, 1.0, 0.0),
+    "gibberish": ("junk", 0.0, 0.3, 0.0),
 }
 
 
 def batches(found, runs, without=None):
-    """All that training reads, less one collection, its queries on other indices, or some runs."""
+    """All that training reads, less one collection and its queries, or less some runs."""
     for name, kinds in found.items():
         if name == without:
             continue
         judged = kinds["judged"]
         # A small collection counts for less, but not in proportion: it is still one more domain.
         weight = (min(len(judged), TESTED) / TESTED) ** 0.5 * (1 if name in NINE else OTHER_TASKS)
-        yield Batch([f.example for f in judged], [f.quality for f in judged], weight, name in NINE)
-        for kind, share in TRAFFIC.items():
-            items = [f for f in kinds[kind] if not without or f.search.source != without]
-            if kind == "rare":
-                items = [f for f in items if len(f.hits) <= 3]
-            quality = [ASSUMED.get(kind, f.quality) for f in items]
-            if items:
-                junk = quality[0] is None
-                yield Batch([f.example for f in items], None if junk else quality, weight * share)
-    for name, evidence, quality in runs:
+        typical = weight * (name in NINE)
+        examples = [item.example for item in judged]
+        yield Batch("judged", examples, [item.quality for item in judged], weight, typical)
+        for kind, (role, quality, share, reference) in TRAFFIC.items():
+            examples = [
+                item.example
+                for item in kinds[kind]
+                if not (without and item.search.source == without)
+                and (kind != "rare" or len(item.hits) <= 3)
+            ]
+            qualities = [quality] * len(examples)
+            yield Batch(role, examples, qualities, weight * share, typical * reference)
+    for name, examples, qualities in runs:
         if not (without and name.startswith(without)):
-            yield Batch([Example.of(item, []) for item in evidence], quality, RUNS)
+            yield Batch("run", examples, qualities, RUNS)
 
 
 def main():

@@ -17,6 +17,8 @@ COMMANDS = [
     "demo",
     "search",
     "evaluate",
+    "calibrate",
+    "fit",
     "report",
     "baseline",
     "compare",

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qpp_search.predictors.evidence import Documents, Query
+from qpp_search.predictors.evidence import Documents, Query, idf
 from qpp_search.predictors.geometry import Floats
-from qpp_search.predictors.persistence import step_variance
+from qpp_search.predictors.persistence import last_merge, step_variance
 
 TOP = 10  # hits whose terms, and whose judge's scores, are read
 DEEP = 100  # scores
 
-_DISCOUNT = 1 / np.log2(np.arange(2.0, TOP + 2))
+DISCOUNT = 1 / np.log2(np.arange(2.0, TOP + 2))
 _K1, _B = 1.2, 0.75
 
 SHAPE = (
@@ -28,9 +28,9 @@ TERMS = (
     *(f"{measure}_{hits}" for hits in ("first", "top", "rest") for measure in _HIT_MEASURES),
     *(f"{name}_{n:.0f}" for name in ("agreement", "overlap", "found") for n in _SHARPNESS.flat),
     "best_match", "above_chance", "spread_over_chance", "absolute_gap", "lead_per_word",
-    "missing", "unknown", "words", "rarity", "shared", "last_merge", "merge_steps",
+    "missing", "words", "rarity", "shared", "last_merge", "merge_steps",
 )  # fmt: skip
-_LARGEST_LOGIT = 12.0
+_LARGEST_LOGIT = 15.0
 _JUDGE_SHARPNESS = np.array([0.25, 0.5, 1.0])[:, None]
 _JUDGE_BARS = np.array([-4.0, 0.0, 4.0])[:, None]  # logits from which a hit counts as relevant
 _JUDGE_WEIGHTS = np.array([0.15, 0.3, 0.6])[:, None, None]
@@ -48,7 +48,7 @@ FUSED = tuple(
 
 
 def _contrasts(depth: int) -> Floats:
-    """Each row takes the mean of some ranks minus the mean of earlier ones."""
+    """Each row gives the mean drop at some ranks, less that at earlier ones."""
     pairs = [
         (np.s_[:1], np.s_[1:2]),
         (np.s_[:1], np.s_[2:3]),
@@ -66,7 +66,7 @@ def _contrasts(depth: int) -> Floats:
 
 def _poolings(size: int) -> Floats:
     """Weights that give the first hit, the hits discounted by rank, and those after the first."""
-    weights = np.array([np.arange(size) == 0, _DISCOUNT[:size], _DISCOUNT[:size] ** 4])
+    weights = np.array([np.arange(size) == 0, DISCOUNT[:size], DISCOUNT[:size] ** 4])
     weights[2, 0] = size == 1
     pooled: Floats = weights / weights.sum(axis=1, keepdims=True)
     return pooled
@@ -124,7 +124,10 @@ def match(query: Query, documents: Documents, scores: Curve) -> Match:
     found = held.any(axis=0)
     pooling = _POOLINGS[size]
 
-    weights = query.counts * query.idf
+    # A word that no top hit holds counts as unknown, so that no verdict tells if the index has it.
+    doc_freq = query.doc_freq * found
+    rarities = idf(doc_freq, query.doc_count)
+    weights = query.counts * rarities
     total = weights.sum()
     rarest = math.log(query.doc_count + 1)
     unit = math.sqrt(total * rarest)
@@ -133,10 +136,10 @@ def match(query: Query, documents: Documents, scores: Curve) -> Match:
     strength = saturated @ weights / unit
     coverage = held @ weights / total
     # A word that documents repeat names a topic. One that they use once is often filler.
-    repeats = np.fmax(query.total_freq / np.maximum(query.doc_freq, 1), 1)
+    repeats = np.fmax(query.total_freq * found / np.maximum(doc_freq, 1), 1)
     topical = weights * (np.log(repeats) + 0.1)
     norms = np.sqrt(np.bincount(top.rows, (top.counts * top.idf) ** 2, size)) + 1e-9
-    cosine = counts @ (weights * query.idf) / (norms * math.sqrt(weights @ weights))
+    cosine = counts @ (weights * rarities) / (norms * math.sqrt(weights @ weights))
     similarity = _similarities(documents, top)
     centrality = np.sqrt(np.maximum(similarity.sum(axis=1) - 1, 0) / max(size - 1, 1))
     measures = np.array(
@@ -159,7 +162,7 @@ def match(query: Query, documents: Documents, scores: Curve) -> Match:
     overlap = agreement - (chances * chances).sum(axis=1)
 
     # The mean and the deviation of BM25 over the corpus, were the words independent.
-    shares = np.minimum(query.doc_freq / query.doc_count, 0.99)
+    shares = np.minimum(doc_freq / query.doc_count, 0.99)
     gains = weights * repeats / (repeats + _K1)
     chance = shares @ gains
     deviation = math.sqrt((shares - shares * shares) @ (gains * gains)) + 0.01
@@ -167,7 +170,7 @@ def match(query: Query, documents: Documents, scores: Curve) -> Match:
     first = best * unit  # the first score, in BM25's own unit
     drops = scores.drops
     lead = (drops.sum() / len(drops) - drops[:5].sum() / 5) * first
-    bars = documents.barcode(TOP).tolist() or [0.0]
+    bars = documents.barcode(TOP)
     singles = [
         math.log(best),
         math.log(max(first * (1 - drops[:TOP].sum() / TOP) - chance, 0) / deviation + 0.5),
@@ -175,19 +178,18 @@ def match(query: Query, documents: Documents, scores: Curve) -> Match:
         math.sqrt(drops[1] * first),
         math.log(max(lead, 0) / math.sqrt(len(weights)) + 0.05),
         1 - found @ weights / total,
-        (query.doc_freq == 0) @ weights / total,
         math.log(len(weights)),
         total / query.counts.sum() / rarest,
         math.log((pooling[1] @ held) ** 2 @ weights / unit + 0.02),
-        math.sqrt(max(1 - bars[-1], 0)),
-        math.sqrt(step_variance(documents.barcode(TOP)) or 0),
+        math.sqrt(max(1 - (last_merge(bars) or 0), 0)),
+        math.sqrt(step_variance(bars) or 0),
     ]
     features = np.concatenate(
         [
             (pooling @ measures.T).ravel(),
             np.log(agreement),
             np.log(overlap + 1e-3),
-            chances @ _DISCOUNT[:size],
+            chances @ DISCOUNT[:size],
             singles,
         ]
     )
@@ -195,17 +197,20 @@ def match(query: Query, documents: Documents, scores: Curve) -> Match:
 
 
 def logits(judge_scores: Floats) -> Floats:
-    """A judge's scores as logits. Scores that all lie from 0 to 1 are read as probabilities."""
-    if judge_scores.min() >= 0 and judge_scores.max() <= 1:
-        chances = judge_scores.clip(1e-5, 1 - 1e-5)
-        return np.log(chances / (1 - chances))
-    return judge_scores / max(1.0, float(np.abs(judge_scores).max()) / _LARGEST_LOGIT)
+    """A judge's scores as logits, whether they are that, probabilities, cosines or percentages."""
+    largest = float(np.abs(judge_scores).max())
+    if largest > 1 and (largest <= _LARGEST_LOGIT or judge_scores.min() < 0):
+        return judge_scores / max(1.0, largest / _LARGEST_LOGIT)
+    chances: Floats = (judge_scores / (max(largest, 100) if largest > 1 else 1)).clip(
+        1e-5, 1 - 1e-5
+    )
+    return np.log(chances / (1 - chances))
 
 
 def judged(logits: Floats) -> Floats:
     """JUDGED: how good the judge finds the hits, and how far it agrees with their order."""
     size = len(logits)
-    discount = _DISCOUNT[:size]
+    discount = DISCOUNT[:size]
     first, top, rest = _POOLINGS[size] @ logits
     best = logits.max()
     odds = np.exp(_JUDGE_SHARPNESS * (logits - best))
@@ -232,7 +237,7 @@ def fused(logits: Floats, lexical: Match) -> Floats:
     after = before * lift
     after /= after.sum(axis=2, keepdims=True) + 1 - before.sum(axis=1, keepdims=True)
     agreement = (after @ lexical.similarity * before).sum(axis=2)
-    return np.concatenate([np.log(agreement).ravel(), (after @ _DISCOUNT[:size]).ravel()])
+    return np.concatenate([np.log(agreement).ravel(), (after @ DISCOUNT[:size]).ravel()])
 
 
 def _similarities(documents: Documents, top: Documents) -> Floats:

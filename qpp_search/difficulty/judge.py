@@ -39,7 +39,8 @@ def _cross_encoder(name: str) -> Judge:
     if model.num_labels != 1:
         raise OptionError(f"judge: {name!r} gives {model.num_labels} scores for a text, not one.")
     on_cpu = model.device.type == "cpu"
-    if on_cpu and getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"):
+    knows_cpu = hasattr(torch.cpu, "get_capabilities")  # older releases do not
+    if on_cpu and knows_cpu and torch.cpu.get_capabilities().get("avx512_bf16"):
         model.to(torch.bfloat16)  # over twice as fast, and a logit moves by about .01
     batch = 1 if on_cpu else 32  # on a CPU, padding costs more than batching saves
     lock = threading.Lock()  # a tokenizer cannot be shared between threads

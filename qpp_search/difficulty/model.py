@@ -12,7 +12,8 @@ Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 WAVES = 200
-_CLIP = 4.0  # in deviations; beyond it a feature tells nothing more
+_SOFT_LIMIT = 3.0  # in deviations; a feature beyond it grows only as its logarithm
+_DECISIVE = 3.0  # sharpens the chance of junk, so that a small one leaves the order alone
 
 
 class Estimate(msgspec.Struct, frozen=True):
@@ -26,9 +27,14 @@ class Estimate(msgspec.Struct, frozen=True):
     def interval(self, ease: Floats) -> tuple[Floats, Floats, Floats]:
         """The estimate, and its lower and upper bound."""
         share = logistic(self.slope * logit(ease) + self.intercept)
-        reach = self.width * np.sqrt(share * (1 - share))
+        reach = self.width * self.deviation(share)
         low, high = np.maximum(share - reach, 0), np.minimum(share + reach, 1)
         return share * self.ceiling, low * self.ceiling, high * self.ceiling
+
+    @staticmethod
+    def deviation(share: Floats) -> Floats:
+        """Errors are largest halfway between the metric's ends."""
+        return np.sqrt(share * (1 - share) + 0.001)
 
 
 class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
@@ -43,12 +49,14 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     quality: list[Number]  # a weight for each column of `basis`
     junk: list[Number]  # a weight for each feature, then the intercept
     reference: list[Share]  # evenly spaced quantiles of the reference queries' ease
+    regime: list[Number] = []  # added to the features' weights as far as queries have many answers
     estimate: Estimate | None = None
 
     def suits(self, features: int) -> bool:
         return (
             len(self.center) == len(self.scale) == len(self.junk) - 1 == features
             and len(self.quality) == features + 1 + 2 * WAVES
+            and len(self.regime) in (0, features)
             and len(self.reference) > 1
             and self.reference == sorted(self.reference)
         )
@@ -56,32 +64,34 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     def basis(self, features: Floats) -> Floats:
         """The standardised features, a 1, and the waves. Of one search, or a row for each."""
         center, scale = self._arrays[:2]
-        standard = np.minimum(np.maximum((features - center) / scale, -_CLIP), _CLIP)
+        standard = np.arcsinh((features - center) / scale) * _SOFT_LIMIT
         angles = standard @ _directions(len(center))
         one = np.ones_like(standard[..., :1])
         return np.concatenate([standard, one, np.cos(angles), np.sin(angles)], axis=-1)
 
-    def junk_chance(self, basis: Floats) -> Floats:
+    def junk_logit(self, basis: Floats) -> Floats:
         junk = self._arrays[3]
-        return logistic(basis[..., : len(junk)] @ junk)
+        return basis[..., : len(junk)] @ junk
 
     def ease(self, basis: Floats) -> Floats:
-        return logistic(basis @ self._arrays[2]) * (1 - self.junk_chance(basis))
+        return logistic(basis @ self._arrays[2]) * logistic(-_DECISIVE * self.junk_logit(basis))
 
     def difficulty(self, ease: Floats) -> Floats:
         """The share of the reference that is easier. Past its ends, the order is still kept."""
-        return np.interp(ease, *self._arrays[4:])
+        knots, shares = self._arrays[4:]
+        return np.interp(ease, knots, shares)
 
     @cached_property
     def _arrays(self) -> tuple[Floats, ...]:
         knots = [0.0, *self.reference, 1.0]
         shares = np.linspace(1, 0, len(knots))
-        lists = (self.center, self.scale, self.quality, self.junk, knots, shares)
+        scale = [value * _SOFT_LIMIT for value in self.scale]
+        lists = (self.center, scale, self.quality, self.junk, knots, shares)
         return tuple(np.array(values, dtype=np.float64) for values in lists)
 
 
 def logistic(values: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(values / 2)
+    return np.exp(-np.logaddexp(0, -values))
 
 
 def logit(shares: Floats) -> Floats:

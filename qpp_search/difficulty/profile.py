@@ -66,13 +66,6 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
             self._expected(*map(float, model.estimate.interval(ease))) if model.estimate else None,
         )
 
-    def check_fields(self, fields: tuple[str, ...]) -> None:
-        if self.fields and fields and set(fields) != set(self.fields):
-            raise ProfileError(
-                f"the profile {self.name!r} was made for the fields {', '.join(self.fields)}, "
-                f"not {', '.join(fields)}; run calibrate or fit again for these."
-            )
-
     def to_json(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"
 

@@ -12,8 +12,8 @@ from qpp_search.predictors.geometry import Floats
 # The features of each view, richest view first.
 VIEWS = {
     "full_judge": SHAPE + TERMS + JUDGED + FUSED,
-    "judge": JUDGED,
     "full": SHAPE + TERMS,
+    "judge": JUDGED,
     "page_terms": SHAPE + TERMS,
     "scores": SHAPE,
     "page": SHAPE,
@@ -43,8 +43,8 @@ class Reading:
         judge = self.logits is not None
         has = {
             "full_judge": deep and terms and judge,
-            "judge": judge,
             "full": deep and terms,
+            "judge": judge,
             "page_terms": terms,
             "scores": deep,
             "page": lexical and page,

@@ -1,126 +1,140 @@
 """Trains a profile from nothing, on many collections at once. This makes the built-in one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from qpp_search.difficulty.model import WAVES, Model
+from qpp_search.difficulty.model import Model
 from qpp_search.difficulty.profile import Profile
 from qpp_search.difficulty.views import VIEWS
 from qpp_search.predictors.geometry import Floats
-from qpp_search.training.examples import Example, ranges, reference, rounded, seen_by
+from qpp_search.training.examples import Example, ranges, seen_by
+from qpp_search.training.regression import (
+    JUNK_SHARE,
+    blank_model,
+    regime,
+    rounded,
+    stretch,
+    with_reference,
+)
 
 NAME = "builtin-1"
 
-# Few, and each with an obvious sign, so that they carry over to an index unlike any seen.
-JUNK_SIGNS = (
-    "best_match", "coverage_first", "coverage_top", "missing", "unknown", "words",
-    "judge_best", "judge_top",
-)  # fmt: skip
-# With scores alone, a curve through a few spreads did better on unseen engines than a richer model.
-SPREADS = ("spread", "lead_over_last", "peak_spread")
+_PENALTY = 0.01
+_LINEAR = 0.3  # the straight part's share, beside the waves
+_JUNK_PENALTY = 0.001
+_REGIME_PENALTY = 0.3
+_SPREADS = ("spread", "lead_over_last")
 
 
 @dataclass(frozen=True)
 class Batch:
     """Searches of one kind on one collection."""
 
+    kind: Literal["judged", "run", "traffic", "junk"]
     examples: Sequence[Example]
-    quality: Sequence[float] | None  # nDCG@10 of each; None for junk, which has no answer
-    weight: float  # of the whole batch
-    typical: bool = False  # whether `difficulty` is a share of these
+    quality: Sequence[float]  # nDCG@10 of each
+    weight: float  # of the whole batch in training
+    reference: float = 0.0  # and among the queries that `difficulty` is a share of
 
 
-@dataclass(frozen=True)
-class Settings:
-    penalty: float = 0.01
-    linear: float = 0.3  # the straight part's share, beside the waves
-    junk_share: float = 0.1  # of the traffic, before anything is known of a query
+class _Table(NamedTuple):
+    rows: Floats
+    quality: Floats
+    weights: Floats  # sum to 1
+    batch: Floats
 
 
-def train(batches: Sequence[Batch], settings: Settings = Settings()) -> Profile:
-    models = {
-        view: (_scores_model if view in ("scores", "page") else _model)(view, batches, settings)
-        for view in VIEWS
-        if view != "vector" and any(view in e.features for b in batches for e in b.examples)
-    }
-    typical = (example for batch in batches if batch.typical for example in batch.examples)
-    return Profile(name=NAME, ranges=ranges(typical), models=models)
+def train(batches: Sequence[Batch]) -> Profile:
+    models = {}
+    for view in VIEWS:
+        typical = _table(view, ((batch, batch.reference) for batch in batches))
+        if len(typical.rows):
+            model = (_scores_model if view in ("scores", "page") else _model)(view, batches)
+            models[view] = with_reference(model, model.basis(typical.rows), typical.weights)
+    judged = (example for batch in batches if batch.kind == "judged" for example in batch.examples)
+    return Profile(name=NAME, ranges=ranges(judged), models=models)
 
 
-def stretch(features: int, linear: float, waves: float) -> Floats:
-    """Multiplies `Model.basis`, so that a ridge gives each part its share of the prior."""
-    parts = [linear / features**0.5, 0.0, waves / WAVES**0.5]
-    return np.repeat(parts, [features, 1, 2 * WAVES])
+def _model(view: str, batches: Sequence[Batch]) -> Model:
+    features = len(VIEWS[view])
+    answerable, junk = _of(view, batches, "judged", "traffic"), _of(view, batches, "junk")
+    model = blank_model(answerable.rows, answerable.weights)
+    basis = model.basis(answerable.rows)
 
+    factors = stretch(features, _LINEAR, 1.0)
+    ridge = Ridge(_PENALTY).fit(basis * factors, _logit(answerable.quality), answerable.weights)
+    quality = ridge.coef_ * factors
+    quality[features] = ridge.intercept_
 
-def _model(view: str, batches: Sequence[Batch], settings: Settings) -> Model:
-    names = VIEWS[view]
-    rows, quality, weights, _ = _stacked(view, [b for b in batches if b.quality is not None])
-    model = _blank(rows, weights)
-    factors = stretch(len(names), settings.linear, 1.0)
-    ridge = Ridge(settings.penalty).fit(model.basis(rows) * factors, 4 * quality - 2, weights)
-    learned = ridge.coef_ * factors
-    learned[len(names)] = ridge.intercept_
-
-    junk_rows, _, junk_weights, _ = _stacked(view, [b for b in batches if b.quality is None])
-    junk = np.array(model.junk)
-    if len(junk_rows):
-        columns = [place for place, name in enumerate(names) if name in JUNK_SIGNS]
-        share = settings.junk_share
-        gate = LogisticRegression(C=1e4, max_iter=1000).fit(
-            model.basis(np.vstack([rows, junk_rows]))[:, columns],
-            np.repeat([0, 1], [len(rows), len(junk_rows)]),
-            np.concatenate([weights * (1 - share), junk_weights * share]),
-        )
-        junk[columns], junk[-1] = gate.coef_[0], gate.intercept_[0]
-    return _with_reference(
-        view, replace(model, quality=rounded(learned), junk=rounded(junk)), batches
+    gate = LogisticRegression(C=1 / _JUNK_PENALTY, solver="newton-cholesky").fit(
+        np.vstack([basis, model.basis(junk.rows)])[:, :features],
+        np.repeat([0, 1], [len(basis), len(junk.rows)]),
+        np.append(answerable.weights * (1 - JUNK_SHARE), junk.weights * JUNK_SHARE),
     )
+    model = replace(
+        model, quality=rounded(quality), junk=rounded(np.append(gate.coef_, gate.intercept_))
+    )
+    return _with_regime(view, model, _of(view, batches, "judged"))
 
 
-def _scores_model(view: str, batches: Sequence[Batch], settings: Settings) -> Model:
-    """Learned within each collection, since scores alone do not compare across engines."""
-    rows, quality, weights, groups = _stacked(view, [b for b in batches if b.typical or _is_run(b)])
-    model = _blank(rows, weights)
-    columns = [VIEWS[view].index(name) for name in SPREADS]
-    table = np.column_stack([model.basis(rows)[:, columns], 4 * quality])
-    for group in np.unique(groups):
-        table[groups == group] -= table[groups == group].mean(axis=0)
-    ridge = Ridge(settings.penalty, positive=True).fit(table[:, :-1], table[:, -1], weights)
-    learned = np.array(model.quality)
-    learned[columns] = ridge.coef_
-    return _with_reference(view, replace(model, quality=rounded(learned)), batches)
+def _with_regime(view: str, model: Model, judged: _Table) -> Model:
+    """Learn how the model's errors in a collection depend on that collection's regime."""
+    basis = model.basis(judged.rows)
+    regimes = np.zeros(len(basis))
+    for batch in np.unique(judged.batch):
+        regimes[judged.batch == batch] = regime(view, basis[judged.batch == batch])
+    if not regimes.any():
+        return model
+    errors = _within(_logit(judged.quality) - basis @ model.quality, judged.batch)
+    columns = _within(basis[:, : len(model.center)], judged.batch) * regimes[:, None]
+    ridge = Ridge(_REGIME_PENALTY).fit(columns, errors, judged.weights)
+    return replace(model, regime=rounded(ridge.coef_))
 
 
-def _is_run(batch: Batch) -> bool:
-    return all("full" not in example.features for example in batch.examples)
+def _scores_model(view: str, batches: Sequence[Batch]) -> Model:
+    """A line through two spreads, learned within each collection: engines differ too much."""
+    table = _of(view, batches, "judged", "run")
+    model = blank_model(table.rows, table.weights)
+    columns = [VIEWS[view].index(name) for name in _SPREADS]
+    ridge = Ridge(_PENALTY, positive=True).fit(
+        _within(model.basis(table.rows)[:, columns], table.batch),
+        _within(_logit(table.quality), table.batch),
+        table.weights,
+    )
+    quality = np.array(model.quality)
+    quality[columns] = ridge.coef_
+    return replace(model, quality=rounded(quality))
 
 
-def _blank(rows: Floats, weights: Floats) -> Model:
-    center = weights @ rows
-    scale = np.sqrt(weights @ (rows - center) ** 2) + 0.01
-    never = [0.0] * len(center) + [-30.0]
-    quality = [0.0] * (len(center) + 1 + 2 * WAVES)
-    return Model(rounded(center), rounded(scale), quality, never, [0.0, 1.0])
+def _logit(quality: Floats) -> Floats:
+    """The logit's tangent at one half, since the metric is often exactly 0 or 1."""
+    return 4 * quality - 2
 
 
-def _with_reference(view: str, model: Model, batches: Sequence[Batch]) -> Model:
-    rows, _, weights, _ = _stacked(view, [batch for batch in batches if batch.typical])
-    return replace(model, reference=reference(model.ease(model.basis(rows)), weights))
+def _within(values: Floats, batch: Floats) -> Floats:
+    centred = values.copy()
+    for number in np.unique(batch):
+        centred[batch == number] -= values[batch == number].mean(axis=0)
+    return centred
 
 
-def _stacked(view: str, batches: Sequence[Batch]) -> tuple[Floats, Floats, Floats, Floats]:
-    """The features, quality, weight (summing to 1) and batch of each example that has the view."""
-    tables = [np.zeros((0, len(VIEWS[view]) + 3))]
-    for number, batch in enumerate(batches):
+def _of(view: str, batches: Sequence[Batch], *kinds: str) -> _Table:
+    return _table(view, ((batch, batch.weight) for batch in batches if batch.kind in kinds))
+
+
+def _table(view: str, weighted: Iterable[tuple[Batch, float]]) -> _Table:
+    """The examples that have the view. They share their batch's weight."""
+    parts = [np.zeros((0, len(VIEWS[view]) + 3))]
+    for number, (batch, weight) in enumerate(weighted):
         places, rows = seen_by(view, batch.examples)
-        if places:
-            quality = np.array(batch.quality or [0.0] * len(batch.examples))[places]
-            alike = np.tile([batch.weight / len(places), number], (len(places), 1))
-            tables.append(np.column_stack([rows, quality, alike]))
-    table = np.vstack(tables)
-    return table[:, :-3], table[:, -3], table[:, -2] / (table[:, -2].sum() or 1), table[:, -1]
+        if places and weight:
+            alike = np.tile([weight / len(places), number], (len(places), 1))
+            parts.append(np.column_stack([rows, np.array(batch.quality)[places], alike]))
+    table = np.vstack(parts)
+    quality, weights, numbers = table[:, -3:].T
+    return _Table(table[:, :-3], quality, weights / (weights.sum() or 1), numbers)

@@ -1,19 +1,18 @@
 """A search as training reads it: its features under every view, without the bulky evidence."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from qpp_search.difficulty.features import DEEP, TOP
+from qpp_search.difficulty.features import TOP
 from qpp_search.difficulty.views import Reading
 from qpp_search.predictors.evidence import Evidence
 from qpp_search.predictors.geometry import Floats
 from qpp_search.predictors.persistence import last_merge, step_variance
+from qpp_search.training.regression import rounded
 
 RANGE_DEPTHS = (5, 10, 20, 50, 100)
-_KNOTS = 199
-_DIGITS = 5
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Example:
         """`depths` are those down to which the evidence holds the hits' vectors."""
         if not len(evidence.scores):
             return cls({}, {}, evidence.scores)
-        reading = Reading(replace(evidence, scores=evidence.scores[:DEEP]))
+        reading = Reading(evidence)
         values = {
             f"{name}@{depth}": measure(evidence.barcode(depth))
             for depth in depths
@@ -54,17 +53,3 @@ def ranges(examples: Iterable[Example]) -> dict[str, tuple[float, float]]:
             values.setdefault(name, []).append(value)
     bounds = {name: rounded(np.quantile(some, [0.01, 0.99])) for name, some in values.items()}
     return {name: (low, high) for name, (low, high) in bounds.items()}
-
-
-def reference(ease: Floats, weights: Floats) -> list[float]:
-    """Quantiles, placed so that a fresh query is as likely to fall in any of the gaps."""
-    order = ease.argsort()
-    ordered = weights[order] / weights.mean()
-    places = (ordered.cumsum() - ordered / 2 + 0.5) / (len(ease) + 1)
-    knots = min(_KNOTS, len(ease))
-    return rounded(np.interp(np.arange(1, knots + 1) / (knots + 1), places, ease[order]))
-
-
-def rounded(values: Floats) -> list[float]:
-    """To a few significant digits, which keeps a profile small."""
-    return [float(f"{value:.{_DIGITS}g}") for value in values]
