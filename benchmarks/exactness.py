@@ -80,9 +80,8 @@ def main():
         print(f"3 shards, {len(collection.queries)} queries, responses and requests unchanged.")
         print("Largest errors:", ", ".join(f"{name} {error:.1e}" for name, error in errors.items()))
         with temporary_index(client, collection.documents()) as index:
-            print(
-                f"1 shard: Spearman of phmcomb@10 and AP {phmcomb_against_ap(client, index, collection):.3f}"
-            )
+            spearman = phmcomb_against_ap(client, index, collection)
+        print(f"1 shard: Spearman of phmcomb@10 and AP {spearman:.3f}")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ def main():
                 late = [each for fault in FAULTS for each in overruns(library, proxy, index, fault)]
                 library.close()
             print(
-                f"{kind}: {len(late)} faults, no search failed, at most {max(late) * 1000:.0f} ms over"
+                f"{kind}: {len(late)} faults, none failed, at most {max(late) * 1000:.0f} ms over"
             )
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from msgspec import json
 
-from qpp_search.clients.adapter import Adapter
-from qpp_search.pipeline.drivers import CONNECTIONS, TaskRun, ThreadRun
-from qpp_search.pipeline.exchange import AppCall, Exchange
+from qpp_search.adapters.base import CONNECTIONS, Adapter
+from qpp_search.adapters.calls import AppCall
+from qpp_search.pipeline.drivers import TaskRun, ThreadRun
+from qpp_search.pipeline.exchange import Exchange
 from qpp_search.runtime.pool import Pool
 from qpp_search.runtime.worker import Worker
 
@@ -35,14 +36,14 @@ class Background:
 
     def __init__(
         self,
-        line: Adapter,
+        adapter: Adapter,
         is_async: bool,
         deadline: float | None,
         begin: Callable[[list[AppCall]], Exchange],
         report: Callable[[Exchange, float], object],
     ) -> None:
         self.worker = Worker("background queue", self._score, capacity=QUEUE_BYTES, batch=_BATCH)
-        self._line = line
+        self._adapter = adapter
         self._is_async = is_async
         self._deadline = deadline and max(deadline, _DEADLINE)
         self._begin = begin
@@ -72,16 +73,16 @@ class Background:
                 self._loop = self._loop or _Loop()
                 self._loop.run_until_complete(self._run(exchange))
             else:
-                ThreadRun(exchange, self._line, self._deadline, self._pool).finish()
+                ThreadRun(exchange, self._adapter, self._deadline, self._pool).finish()
             self._report(exchange, started)
         if None in items:
             self._hang_up()
 
     async def _run(self, exchange: Exchange) -> None:
-        await TaskRun(exchange, self._line, self._deadline).finish()
+        await TaskRun(exchange, self._adapter, self._deadline).finish()
 
     def _hang_up(self) -> None:
-        closing = self._line.close()
+        closing = self._adapter.close()
         if self._loop:
             for each in closing:
                 self._loop.run_until_complete(each)

@@ -9,15 +9,16 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
 
-from qpp_search.clients.adapter import Adapter
+from qpp_search.adapters.base import CONNECTIONS, Adapter
+from qpp_search.adapters.calls import AppCall
 from qpp_search.clients.background import Background
 from qpp_search.clients.settings import Settings
 from qpp_search.engine.reasons import Unavailable
 from qpp_search.logs.log import Log
 from qpp_search.logs.record import make_record
 from qpp_search.pipeline.conclusion import empty_block
-from qpp_search.pipeline.drivers import CONNECTIONS, TaskRun, ThreadRun
-from qpp_search.pipeline.exchange import AppCall, Exchange, internal_error, responses_in
+from qpp_search.pipeline.drivers import TaskRun, ThreadRun
+from qpp_search.pipeline.exchange import Exchange, internal_error, responses_in
 from qpp_search.pipeline.memory import Memory
 from qpp_search.pipeline.restraint import Restraint
 from qpp_search.runtime.pool import Pool

@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec import json
 
-from qpp_search.clients.adapter import app_call
-from qpp_search.clients.wrapping import adapter_for, plain_transport
+from qpp_search.adapters.base import CONNECTIONS
+from qpp_search.adapters.calls import AppCall, index_path
+from qpp_search.clients.wrapping import adapter_of, plain_transport
 from qpp_search.engine.steps import Json
-from qpp_search.engine.wire import index_path
 from qpp_search.errors import InputError
-from qpp_search.pipeline.drivers import CONNECTIONS, ThreadRun
+from qpp_search.pipeline.drivers import ThreadRun
 from qpp_search.pipeline.exchange import Exchange
 from qpp_search.pipeline.memory import Memory
 from qpp_search.pipeline.options import Options
@@ -40,15 +40,15 @@ def observe(
     options = Options(**wrap_options)
     options.needs |= needs or Needs()
     transport = plain_transport(client)
-    line = adapter_for(type(transport))(transport)
-    plain = line.install(client, transport)
+    adapter = adapter_of(type(transport))(transport)
+    plain = adapter.install(client, transport)
     memory, pool = Memory(), Pool(CONNECTIONS)
     size = max(1, min(25, _HITS_PER_BATCH // max(options.needs.documents, options.needs.points, 1)))
 
     def run(batch: list[Json]) -> list[tuple[Json, Prediction]]:
         lines = b"".join(b"{}\n%b\n" % json.encode(body) for body in batch)
-        call = app_call(
-            f"{index_path(index)}/_msearch", None, lines, getattr(client, "_headers", None), None
+        call = AppCall.read(
+            f"{index_path(index)}/_msearch", None, lines, adapter.headers_of(client)
         )
         responses = plain.msearch(index=index, body=lines.decode())["responses"]
         for body, response in zip(batch, responses, strict=True):
@@ -58,7 +58,7 @@ def observe(
             response.pop("status", None)
         exchange = Exchange([call], options, memory, None)
         exchange.serve([{"responses": responses}])
-        ThreadRun(exchange, line, None, pool).finish()
+        ThreadRun(exchange, adapter, None, pool).finish()
         pairs = list(zip(responses, exchange.predictions(), strict=True))
         for response, prediction in pairs:
             response["qpp"] = prediction.block
@@ -75,4 +75,4 @@ def observe(
             yield from waiting.popleft().result()
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
-        line.close()
+        adapter.close()

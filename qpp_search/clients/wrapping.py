@@ -4,10 +4,10 @@ import asyncio
 import inspect
 import os
 from functools import cache
-from importlib import import_module
 from typing import Any, TypeVar, Unpack, cast
 
-from qpp_search.clients.adapter import Adapter
+from qpp_search.adapters import adapter_for
+from qpp_search.adapters.base import Adapter
 from qpp_search.clients.interceptor import Interceptor
 from qpp_search.clients.settings import Settings, WrapOptions
 from qpp_search.engine.search import is_search
@@ -15,12 +15,6 @@ from qpp_search.errors import OptionError
 
 Client = TypeVar("Client")
 Transport = TypeVar("Transport")
-
-# By the package that defines the transport. Each adapter imports only its own library.
-_ADAPTERS = {
-    "opensearchpy": ("opensearch", "OpenSearchAdapter"),
-    "elastic_transport": ("elasticsearch", "ElasticsearchAdapter"),
-}
 
 
 def wrap(client: Client, **options: Unpack[WrapOptions]) -> Client:
@@ -30,7 +24,7 @@ def wrap(client: Client, **options: Unpack[WrapOptions]) -> Client:
     only the connections that we opened.
     """
     transport = plain_transport(client)
-    wrapped = adapter_for(type(transport)).install(client, _borrow(transport, Settings(options)))
+    wrapped = adapter_of(type(transport)).install(client, _borrow(transport, Settings(options)))
     return cast(Client, wrapped)
 
 
@@ -39,7 +33,7 @@ def transport_class(base: type[Transport], **options: Unpack[WrapOptions]) -> ty
     if not isinstance(base, type):
         raise OptionError(f"base must be a transport class, not {base!r}.")
     base = getattr(base, "_qpp_base", base)
-    adapter_for(base)
+    adapter_of(base)
     fields = {"_qpp_settings": Settings(options), "_qpp_base": base}
     return type(base.__name__, (_mixin(base), base), fields)
 
@@ -59,12 +53,9 @@ def plain_transport(client: Any) -> Any:
     return transport._qpp_inner if isinstance(transport, _Borrowed) else transport
 
 
-def adapter_for(transport: type) -> type[Adapter]:
-    for base in transport.__mro__:
-        if "Transport" in base.__name__ and (found := _ADAPTERS.get(base.__module__.split(".")[0])):
-            return cast(
-                type[Adapter], getattr(import_module(f"{__package__}.{found[0]}"), found[1])
-            )
+def adapter_of(transport: type) -> type[Adapter]:
+    if adapter := adapter_for(transport):
+        return adapter
     raise OptionError(
         "client must be an OpenSearch or Elasticsearch client, sync or async (or, for "
         "transport_class, base must be the Transport or AsyncTransport class of its library)."
@@ -85,7 +76,7 @@ class _Predicting:
         state = vars(self)
         current: Interceptor | None = state.get("_qpp_interceptor")
         if current is None or current.pid != os.getpid():
-            adapter = adapter_for(type(self))(state.get("_qpp_inner", self))
+            adapter = adapter_of(type(self))(state.get("_qpp_inner", self))
             fresh = Interceptor(adapter, self._qpp_settings, isinstance(self, _Async))
             if current is not None:
                 # A parent's connections are kept, unused: closing them would end them there too.

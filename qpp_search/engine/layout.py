@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from qpp_search.adapters.calls import index_path
 from qpp_search.engine.mapping import MAPPING_PARAMS, Mapping
 from qpp_search.engine.ranking import SCOPE_PARAMS
 from qpp_search.engine.reasons import Unavailable
@@ -12,7 +13,6 @@ from qpp_search.engine.search import Search
 from qpp_search.engine.shards import count_shards, routing_keys
 from qpp_search.engine.source import as_list
 from qpp_search.engine.steps import Call, Json, Reply, SearchCall, Steps, all_of, ask, unwrap
-from qpp_search.engine.wire import index_path
 
 MAX_SHARDS = 500
 MAX_FIELDS = 15_000  # text and keyword fields, over all indices searched

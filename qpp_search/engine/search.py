@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from msgspec import json
 
+from qpp_search.adapters.calls import as_param
 from qpp_search.engine.query import Reading
 from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.source import SourceFilter, as_list
@@ -37,14 +38,6 @@ def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterato
         header = {name: as_param(value) for name, value in header.items()}
         named = header.pop("index", None) or header.pop("indices", None)
         yield Search(named or index, params | header, line, True)
-
-
-def as_param(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return ",".join(map(as_param, value))
-    if isinstance(value, bytes):
-        return value.decode()
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 class Search:

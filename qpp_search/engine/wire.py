@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
-from urllib.parse import quote
 
 from msgspec import json
 
+from qpp_search.adapters.calls import Http, index_path
 from qpp_search.engine.reasons import Unavailable, from_error, from_status
 from qpp_search.engine.steps import Call, Json, Reply, Request, SearchCall, VectorCall
 
@@ -19,13 +17,6 @@ _VECTOR_PARAMS = (
     *((name, "false") for name in ("realtime", "positions", "offsets", "payloads")),
 )
 _HEALTH = ("timed_out", "_shards")
-
-
-class Http(NamedTuple):
-    path: str
-    params: tuple[tuple[str, str], ...]
-    body: bytes | None  # None makes it a GET
-    content_type: str = "application/json"
 
 
 HttpReply = tuple[int, str | bytes] | Unavailable  # status and body, or why none came
@@ -63,21 +54,18 @@ def pack(requests: list[Request]) -> list[Parcel]:
     for request in requests:
         if isinstance(request, Call):
             body = None if request.body is None else json.encode(request.body)
-            http = Http(request.path, tuple(request.params.items()), body)
+            http = Http(
+                "POST" if body else "GET", request.path, tuple(request.params.items()), body
+            )
         elif isinstance(request, SearchCall) and not (request.joinable and len(joined) > 1):
             kept = ("filter_path", ",".join(_HEALTH + request.keep))
             path = f"{index_path(request.index)}/_search"
-            http = Http(path, (kept, *request.params.items()), json.encode(request.body))
+            http = Http("POST", path, (kept, *request.params.items()), json.encode(request.body))
         else:
             continue
         alone.setdefault(http, []).append(request)
     parcels += [_single(http, same) for http, same in alone.items()]
     return [*parcels, _multi_vectors(vectors)] if vectors else parcels
-
-
-@lru_cache(256)
-def index_path(index: str | None) -> str:
-    return "/" + quote(index, safe=",*") if index else ""
 
 
 def _single(http: Http, requests: list[Request]) -> Parcel:
@@ -94,7 +82,7 @@ def _multi_search(searches: list[SearchCall]) -> Parcel:
     paths = ",".join(f"responses.{path}" for path in sorted(kept))
     body = b"".join(json.encode(line) + b"\n" for line in lines)
     return Parcel(
-        Http("/_msearch", (("filter_path", paths),), body, "application/x-ndjson"),
+        Http("POST", "/_msearch", (("filter_path", paths),), body, "application/x-ndjson"),
         list(searches),
         lambda reply: [_checked(*pair) for pair in zip(reply["responses"], searches, strict=True)],
     )
@@ -108,7 +96,7 @@ def _multi_vectors(calls: list[VectorCall]) -> Parcel:
         return [_vectors([answers[entry] for entry in call.entries], call) for call in calls]
 
     return Parcel(
-        Http("/_mtermvectors", _VECTOR_PARAMS, b'{"docs":[%b]}' % b",".join(entries)),
+        Http("POST", "/_mtermvectors", _VECTOR_PARAMS, b'{"docs":[%b]}' % b",".join(entries)),
         list(calls),
         split,
     )

@@ -6,8 +6,9 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
+from qpp_search.adapters.calls import index_path
 from qpp_search.errors import InputError, OptionError
-from qpp_search.logs.cluster import Cluster, cause, index_path
+from qpp_search.logs.cluster import Cluster, cause
 from qpp_search.logs.record import FORMAT, MAX_TEXT, Record, encode
 from qpp_search.logs.sink import PartlyWrittenError
 

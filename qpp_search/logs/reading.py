@@ -12,8 +12,9 @@ from typing import Annotated, Any
 
 import msgspec
 
+from qpp_search.adapters.calls import index_path
 from qpp_search.errors import InputError
-from qpp_search.logs.cluster import Cluster, cause, index_path
+from qpp_search.logs.cluster import Cluster, cause
 from qpp_search.logs.record import FORMAT, encode
 
 MAX_LINE = 1 << 20  # bytes; a longer line is damaged

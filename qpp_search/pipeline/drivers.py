@@ -6,36 +6,28 @@ import queue
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
+from qpp_search.adapters.base import Adapter
+from qpp_search.adapters.calls import Http, own_headers
 from qpp_search.engine.reasons import Unavailable
-from qpp_search.engine.wire import Http, HttpReply
+from qpp_search.engine.wire import HttpReply
 from qpp_search.pipeline.exchange import Exchange, internal_error
 from qpp_search.runtime.pool import Pool
 
-CONNECTIONS = 64  # most extra requests in flight
 _SLOW_SEARCH = 10.0  # how long a request may run beside the app's search before the deadline starts
 
 _LATE = Unavailable("deadline")
 
 
-class Line(Protocol):
-    """Connections of our own. With an async client, both methods give an awaitable."""
-
-    def send(self, http: Http, headers: dict[str, str], timeout: float | None) -> Any:
-        """The status and body of the reply, after a single attempt."""
-
-    def close(self) -> Any: ...
-
-
 class _Run:
     """What both drivers share: the next round, and the time left for it."""
 
-    def __init__(self, exchange: Exchange, line: Line, deadline: float | None) -> None:
+    def __init__(self, exchange: Exchange, adapter: Adapter, deadline: float | None) -> None:
         self.exchange = exchange
-        self._line = line
+        self._adapter = adapter
         self._deadline = deadline
-        self._headers = exchange.calls[0].extra_headers()
+        self._headers = own_headers(exchange.calls[0].headers)
         self._rounds = exchange.rounds()
         self._ends: float | None = None
         self.requests = self.advance(None)
@@ -72,7 +64,7 @@ class _Run:
             timeout = min(left + 0.05, timeout or math.inf)
         elif self._deadline is not None:
             timeout = timeout or _SLOW_SEARCH + self._deadline
-        return self._line.send(http, self._headers | {"content-type": http.content_type}, timeout)
+        return self._adapter.send(http, self._headers, timeout)
 
 
 def _failure(error: Exception) -> Unavailable:
@@ -82,8 +74,10 @@ def _failure(error: Exception) -> Unavailable:
 class ThreadRun(_Run):
     """Sends the first round when it is made. Call `finish` once the exchange has been served."""
 
-    def __init__(self, exchange: Exchange, line: Line, deadline: float | None, pool: Pool) -> None:
-        super().__init__(exchange, line, deadline)
+    def __init__(
+        self, exchange: Exchange, adapter: Adapter, deadline: float | None, pool: Pool
+    ) -> None:
+        super().__init__(exchange, adapter, deadline)
         self._pool = pool
         self._launch()
 
@@ -115,8 +109,8 @@ class ThreadRun(_Run):
 class TaskRun(_Run):
     """`ThreadRun` for an event loop."""
 
-    def __init__(self, exchange: Exchange, line: Line, deadline: float | None) -> None:
-        super().__init__(exchange, line, deadline)
+    def __init__(self, exchange: Exchange, adapter: Adapter, deadline: float | None) -> None:
+        super().__init__(exchange, adapter, deadline)
         self._launch()
 
     async def finish(self) -> None:

@@ -1,15 +1,13 @@
 """The app's calls and our extra requests for them, as rounds of HTTP that a driver carries out."""
 
 import logging
-import re
-import time
-from collections.abc import Generator, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Generator
 
+from qpp_search.adapters.calls import AppCall, Http
 from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.search import Search, split_call
 from qpp_search.engine.steps import Call, Json, Reply, Request, Steps, VectorCall, together
-from qpp_search.engine.wire import Http, HttpReply, pack
+from qpp_search.engine.wire import HttpReply, pack
 from qpp_search.pipeline.conclusion import conclude, empty_block
 from qpp_search.pipeline.inquiry import Inquiry
 from qpp_search.pipeline.memory import Memory
@@ -17,40 +15,7 @@ from qpp_search.pipeline.options import Options
 from qpp_search.pipeline.prediction import Prediction
 from qpp_search.pipeline.restraint import STRAIN, Restraint
 
-TAG = "qpp-search"
-
-_OWN_HEADERS = {"accept", "content-type", "content-length", "content-encoding", "x-opaque-id"}
-# Any header but these may decide what the caller is allowed to see.
-_TRACING = re.compile(
-    r"trace(parent|state)|b3|x-b3-.*|x-datadog-.*|.*-trace(-id|parent|-context)?|x-cloud-trace-.*"
-    r"|(x-)?(request|correlation)-id|baggage|user-agent|x-elastic-client-meta"
-)
 _logged: set[type] = set()
-
-
-@dataclass(slots=True)
-class AppCall:
-    """A `_search` or `_msearch` of the app's, copied so that the app is free to change its own."""
-
-    path: str
-    params: dict[str, str]
-    body: bytes | None
-    headers: dict[str, str]  # with names in lower case
-    timeout: float | None
-    timestamp: float = field(default_factory=time.time)
-
-    @property
-    def identity(self) -> Hashable:
-        headers = self.headers.items()
-        return frozenset(
-            h for h in headers if not (h[0] in _OWN_HEADERS or _TRACING.fullmatch(h[0]))
-        )
-
-    def extra_headers(self) -> dict[str, str]:
-        """For our requests: the call's own, credentials included, and our tag."""
-        own = self.headers.get("x-opaque-id")
-        kept = {name: value for name, value in self.headers.items() if name not in _OWN_HEADERS}
-        return kept | {"accept": "application/json", "x-opaque-id": f"{TAG}/{own}" if own else TAG}
 
 
 def responses_in(body: object, url: str) -> list[Json]:

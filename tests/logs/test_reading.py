@@ -78,7 +78,7 @@ def test_later_formats_are_counted_apart_from_damage():
     ("data", "cause"),
     [
         (b"", "is empty"),
-        (gzip.compress(b"\n"), "is empty"),
+        (gzip.compress(b"\n", mtime=0), "is empty"),
         (b"id,query\n1,wing\n", "only 2 damaged"),
         (b'{"format": 2}', "later version"),
     ],

@@ -5,10 +5,8 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from qpp_search.clients.adapter import Adapter, app_call
-from qpp_search.engine.wire import Http
-from qpp_search.pipeline.drivers import CONNECTIONS
-from qpp_search.pipeline.exchange import AppCall
+from qpp_search.adapters.base import CONNECTIONS, Adapter
+from qpp_search.adapters.calls import AppCall, Http
 
 
 class ElasticsearchAdapter(Adapter):
@@ -18,6 +16,10 @@ class ElasticsearchAdapter(Adapter):
         wrapped._transport = transport
         return wrapped
 
+    @staticmethod
+    def headers_of(client: Any) -> Mapping[str, str]:
+        return dict(client._headers)
+
     def read_call(self, url: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> AppCall:
         if isinstance(kwargs.get("body"), Iterator):
             kwargs["body"] = list(kwargs["body"])  # the lines of an `_msearch` are read twice
@@ -25,12 +27,12 @@ class ElasticsearchAdapter(Adapter):
         headers = {k.lower(): v for k, v in given.items()} if isinstance(given, Mapping) else {}
         if body is not None:
             body = self.transport.serializers.dumps(body, mimetype=headers.get("content-type"))
-        return app_call(url, None, body, headers, kwargs.get("request_timeout"))
+        return AppCall.read(url, None, body, headers, kwargs.get("request_timeout"))
 
     def body_of(self, result: Any) -> object:
         return result.body
 
-    def _nodes(self) -> list[tuple[Hashable, Any]]:
+    def nodes(self) -> list[tuple[Hashable, Any]]:
         # The pool's own `get` would take a turn from the app, and bring dead nodes back.
         pool = self.transport.node_pool
         return [(node.base_url, node) for node in list(pool._alive_nodes.values()) or pool.all()]
@@ -42,8 +44,8 @@ class ElasticsearchAdapter(Adapter):
         self, twin: Any, http: Http, headers: dict[str, str], timeout: float | None
     ) -> Any:
         return twin.perform_request(
-            "GET" if http.body is None else "POST",
-            f"{http.path}?{urlencode(http.params)}",
+            http.method,
+            f"{http.path}?{urlencode(http.params)}" if http.params else http.path,
             body=http.body,
             headers=headers,
             **({} if timeout is None else {"request_timeout": timeout}),

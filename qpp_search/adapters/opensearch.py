@@ -7,10 +7,8 @@ from typing import Any
 
 from opensearchpy import Transport
 
-from qpp_search.clients.adapter import Adapter, app_call
-from qpp_search.engine.wire import Http
-from qpp_search.pipeline.drivers import CONNECTIONS
-from qpp_search.pipeline.exchange import AppCall
+from qpp_search.adapters.base import CONNECTIONS, Adapter
+from qpp_search.adapters.calls import AppCall, Http
 
 _ERRORS = range(300, 600)
 _ARGUMENTS = list(inspect.signature(Transport.perform_request).parameters)[3:]  # it varies
@@ -36,12 +34,14 @@ class OpenSearchAdapter(Adapter):
         body = given.get("body")
         if body is not None:
             body = self.transport.serializer.dumps(body)
-        return app_call(url, params, body, given.get("headers"), next(filter(None, timeouts), None))
+        return AppCall.read(
+            url, params, body, given.get("headers"), next(filter(None, timeouts), None)
+        )
 
     def body_of(self, result: Any) -> object:
         return result
 
-    def _nodes(self) -> list[tuple[Hashable, Any]]:
+    def nodes(self) -> list[tuple[Hashable, Any]]:
         pool = self.transport.connection_pool
         alive = set(map(id, pool.connections))
         hosts = [host for connection, host in pool.connection_opts if id(connection) in alive]
@@ -57,15 +57,15 @@ class OpenSearchAdapter(Adapter):
         )
         settings.pop("loop", None)  # ours may run on another
         twin = self.transport.connection_class(**settings)
-        twin._raise_warnings = lambda headers: None  # the app's own search has raised them
+        # The app's own search has raised the same warnings, and our failures go in the block.
+        twin._raise_warnings = twin.log_request_fail = lambda *_, **__: None
         return twin
 
     def _request(
         self, twin: Any, http: Http, headers: dict[str, str], timeout: float | None
     ) -> Any:
-        method = "GET" if http.body is None else "POST"
         return twin.perform_request(
-            method,
+            http.method,
             http.path,
             dict(http.params),
             http.body,
