@@ -12,9 +12,18 @@ _ADAPTERS = {
 }
 
 
+def library_class(transport: type) -> type | None:
+    """The library's own transport class that `transport` is, or derives from."""
+    own = (base for base in transport.__mro__ if _package(base) in _ADAPTERS)
+    return next((base for base in own if "Transport" in base.__name__), None)
+
+
 def adapter_for(transport: type) -> type[Adapter] | None:
-    for base in transport.__mro__:
-        found = _ADAPTERS.get(base.__module__.partition(".")[0])
-        if found and "Transport" in base.__name__:
-            return cast(type[Adapter], getattr(import_module(f"{__name__}.{found[0]}"), found[1]))
-    return None
+    if (base := library_class(transport)) is None:
+        return None
+    module, name = _ADAPTERS[_package(base)]
+    return cast(type[Adapter], getattr(import_module(f"{__name__}.{module}"), name))
+
+
+def _package(cls: type) -> str:
+    return cls.__module__.partition(".")[0]

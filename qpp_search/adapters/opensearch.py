@@ -9,16 +9,24 @@ from opensearchpy import Transport
 
 from qpp_search.adapters.base import CONNECTIONS, Adapter
 from qpp_search.adapters.calls import AppCall, Http
+from qpp_search.adapters.tokens import Tokens
 
 _ERRORS = range(300, 600)
 _ARGUMENTS = list(inspect.signature(Transport.perform_request).parameters)[3:]  # it varies
 
 
 class OpenSearchAdapter(Adapter):
+    def __init__(self, transport: Any) -> None:
+        super().__init__(transport)
+        auth = transport.kwargs.get("http_auth")
+        self._tokens = Tokens(auth) if callable(auth) else None
+
     @staticmethod
     def install(client: Any, transport: Any) -> Any:
         wrapped = copy.copy(client)
         wrapped.transport = transport
+        if hasattr(client, "http"):  # the one namespace that can search
+            wrapped.http = type(client.http)(wrapped)
         return wrapped
 
     def read_call(self, url: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> AppCall:
@@ -34,9 +42,12 @@ class OpenSearchAdapter(Adapter):
         body = given.get("body")
         if body is not None:
             body = self.transport.serializer.dumps(body)
-        return AppCall.read(
+        call = AppCall.read(
             url, params, body, given.get("headers"), next(filter(None, timeouts), None)
         )
+        if self._tokens:
+            call.headers |= self._tokens.headers()
+        return call
 
     def body_of(self, result: Any) -> object:
         return result
@@ -56,6 +67,8 @@ class OpenSearchAdapter(Adapter):
             self.transport.kwargs | node | {"pool_maxsize": CONNECTIONS, "maxsize": CONNECTIONS}
         )
         settings.pop("loop", None)  # ours may run on another
+        if self._tokens and self._tokens.lent:
+            del settings["http_auth"]
         twin = self.transport.connection_class(**settings)
         # The app's own search has raised the same warnings, and our failures go in the block.
         twin._raise_warnings = twin.log_request_fail = lambda *_, **__: None

@@ -2,16 +2,16 @@
 
 import asyncio
 import socket
-import time
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from msgspec import json
 
-from qpp_search.adapters.base import CONNECTIONS, Adapter
+from qpp_search.adapters.base import Adapter
 from qpp_search.adapters.calls import AppCall
 from qpp_search.pipeline.drivers import TaskRun, ThreadRun
 from qpp_search.pipeline.exchange import Exchange
+from qpp_search.pipeline.prediction import Prediction
 from qpp_search.runtime.pool import Pool
 from qpp_search.runtime.worker import Worker
 
@@ -37,18 +37,17 @@ class Background:
     def __init__(
         self,
         adapter: Adapter,
-        is_async: bool,
+        pool: Pool | None,  # None for an async client
         deadline: float | None,
         begin: Callable[[list[AppCall]], Exchange],
-        report: Callable[[Exchange, float], object],
+        publish: Callable[[list[Prediction]], None],
     ) -> None:
         self.worker = Worker("background queue", self._score, capacity=QUEUE_BYTES, batch=_BATCH)
         self._adapter = adapter
-        self._is_async = is_async
         self._deadline = deadline and max(deadline, _DEADLINE)
         self._begin = begin
-        self._report = report
-        self._pool = Pool(CONNECTIONS)
+        self._publish = publish
+        self._pool = pool
         self._loop: _Loop | None = None
 
     def add(self, call: AppCall, body: object) -> None:
@@ -66,20 +65,20 @@ class Background:
         for item in filter(None, items):
             groups.setdefault(item[0].identity, []).append(item)
         for group in groups.values():
-            started = time.perf_counter()
             exchange = self._begin([call for call, _ in group])
-            exchange.serve([json.decode(copy) for _, copy in group])
-            if self._is_async:
-                self._loop = self._loop or _Loop()
-                self._loop.run_until_complete(self._run(exchange))
+            bodies = [json.decode(copy) for _, copy in group]
+            exchange.serve(bodies)  # first, so that no probe asks for what a page holds
+            if self._pool:
+                ThreadRun(exchange, self._adapter, self._deadline, self._pool).finish(bodies)
             else:
-                ThreadRun(exchange, self._adapter, self._deadline, self._pool).finish()
-            self._report(exchange, started)
+                self._loop = self._loop or _Loop()
+                self._loop.run_until_complete(self._run(exchange, bodies))
+            self._publish(exchange.predictions())
         if None in items:
             self._hang_up()
 
-    async def _run(self, exchange: Exchange) -> None:
-        await TaskRun(exchange, self._adapter, self._deadline).finish()
+    async def _run(self, exchange: Exchange, bodies: list[object]) -> None:
+        await TaskRun(exchange, self._adapter, self._deadline).finish(bodies)
 
     def _hang_up(self) -> None:
         closing = self._adapter.close()

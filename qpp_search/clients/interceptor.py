@@ -1,10 +1,8 @@
 """Runs the app's call with our work around it. Only the app's own error ever leaves here."""
 
 import asyncio
-import logging
 import os
 import random
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -12,21 +10,20 @@ from typing import Any, TypeVar
 from qpp_search.adapters.base import CONNECTIONS, Adapter
 from qpp_search.adapters.calls import AppCall
 from qpp_search.clients.background import Background
+from qpp_search.clients.publisher import Publisher
 from qpp_search.clients.settings import Settings
 from qpp_search.engine.reasons import Unavailable
-from qpp_search.logs.log import Log
-from qpp_search.logs.record import make_record
+from qpp_search.engine.search import responses_in
 from qpp_search.pipeline.conclusion import empty_block
 from qpp_search.pipeline.drivers import TaskRun, ThreadRun
-from qpp_search.pipeline.exchange import Exchange, internal_error, responses_in
+from qpp_search.pipeline.exchange import Exchange, internal_error
 from qpp_search.pipeline.memory import Memory
 from qpp_search.pipeline.restraint import Restraint
 from qpp_search.runtime.pool import Pool
 
 Run = TypeVar("Run", ThreadRun, TaskRun)
 Arguments = tuple[str, tuple[Any, ...], dict[str, Any]]  # of `perform_request`, from the URL on
-
-_QUICK_DEPTH = 100  # deeper vectors take long enough to belong outside an event loop
+Deliver = Callable[[object], None]  # takes the reply to the app's call, once our requests are done
 
 
 class Interceptor:
@@ -35,60 +32,43 @@ class Interceptor:
     def __init__(self, adapter: Adapter, settings: Settings, is_async: bool) -> None:
         self.pid = os.getpid()
         self._adapter = adapter
-        self._settings = settings
-        self._options = options = settings.options
+        self._options = settings.options
+        self._publisher = Publisher(settings)
         self._memory = Memory()
         self._restraint = Restraint()
         self._pool = Pool(CONNECTIONS)
-        self._log = Log(settings.sinks)
         self._random = random.Random()  # not the app's, which it may have seeded
-        self._callback_failures = 0
-        self._background = (
-            Background(adapter, is_async, options.deadline, self._begin, self._report)
-            if options.background
-            else None
-        )
-        deep = max(options.needs.documents, options.needs.points) > _QUICK_DEPTH
-        self._slow = bool(options.judge) or deep
+        self._background = None
+        if self._options.background:
+            pool = None if is_async else self._pool
+            deadline, publish = self._options.deadline, self._publisher.publish
+            self._background = Background(adapter, pool, deadline, self._exchange, publish)
 
     def search(self, send: Callable[[], Any], arguments: Arguments) -> Any:
-        call, run = self._before(arguments, partial(ThreadRun, pool=self._pool))
-        try:
+        run, deliver = self._plan(arguments, partial(ThreadRun, pool=self._pool))
+        if run is None:
+            return self._delivered(deliver, send())
+        with run:
             result = send()
-            if isinstance(run, ThreadRun):
-                started = self._serve(run, result)
-                run.finish()
-        except BaseException as error:
-            _abandon(run, error)
-            raise
-        if isinstance(run, ThreadRun):
-            self._attach(run.exchange, started, result)
-        else:
-            self._pass(call, run, arguments[0], result)
-        return result
+            run.finish([self._adapter.body_of(result)])
+        return self._delivered(deliver, result)
 
     async def search_async(self, send: Callable[[], Awaitable[Any]], arguments: Arguments) -> Any:
-        call, run = self._before(arguments, TaskRun)
-        try:
+        run, deliver = self._plan(arguments, TaskRun)
+        if run is None:
+            return self._delivered(deliver, await send())
+        with run:
             result = await send()
-            if isinstance(run, TaskRun):
-                started = self._serve(run, result)
-                await run.finish()
-        except BaseException as error:
-            _abandon(run, error)
-            raise
-        if not isinstance(run, TaskRun):
-            self._pass(call, run, arguments[0], result)
-        elif self._slow:
+            await run.finish([self._adapter.body_of(result)])
+        if run.exchange.is_slow:
             await asyncio.to_thread(run.exchange.predictions)
-        if isinstance(run, TaskRun):
-            self._attach(run.exchange, started, result)
-        return result
+        return self._delivered(deliver, result)
 
     def flush(self) -> None:
         if self._background:
             self._background.close()
-        self._log.close()
+        self._publisher.log.close()
+        self._pool.close()
 
     def hang_up(self) -> list[Any]:
         return [] if self._background else self._adapter.close()
@@ -96,90 +76,50 @@ class Interceptor:
     def counters(self) -> dict[str, int]:
         return {
             "background_dropped": self._background.worker.dropped if self._background else 0,
-            "log_dropped": self._log.dropped,
-            "callback_failures": self._callback_failures,
+            "log_dropped": self._publisher.log.dropped,
+            "callback_failures": self._publisher.callback_failures,
             "cache_hits": self._memory.vectors.hits,
             "cache_misses": self._memory.vectors.misses,
             "cache_bytes": self._memory.nbytes,
         }
 
-    def _begin(self, calls: list[AppCall]) -> Exchange:
+    def _exchange(self, calls: list[AppCall]) -> Exchange:
         return Exchange(calls, self._options, self._memory, self._restraint)
 
-    def _before(
-        self, arguments: Arguments, start: Callable[..., Run]
-    ) -> tuple[AppCall | None, Run | Unavailable | None]:
-        """The call, and its run inline, or the reason that it has none."""
+    def _plan(self, arguments: Arguments, start: Callable[..., Run]) -> tuple[Run | None, Deliver]:
+        """Start our requests if the call is scored inline, and say what to do with its reply."""
+        url = arguments[0]
         if self._options.sample < 1 and self._random.random() >= self._options.sample:
-            return None, Unavailable("not_sampled")
+            return None, partial(self._excuse, url, Unavailable("not_sampled"))
         try:
             call = self._adapter.read_call(*arguments)
-        except Exception:
-            return None, Unavailable("unreadable_request")  # the transport will say why
+        except Exception:  # the transport will say why
+            return None, partial(self._excuse, url, Unavailable("unreadable_request"))
         if self._background:
-            return call, None
+            return None, partial(self._background.add, call)
         try:
-            return call, start(self._begin([call]), self._adapter, self._options.deadline)
+            run = start(self._exchange([call]), self._adapter, self._options.deadline)
         except Exception as error:
-            return call, internal_error(error)
+            return None, partial(self._excuse, url, internal_error(error))
+        return run, partial(self._attach, url, run.exchange)
 
-    def _serve(self, run: ThreadRun | TaskRun, result: Any) -> float:
-        run.exchange.serve([self._adapter.body_of(result)])
-        return time.perf_counter()
-
-    def _pass(self, call: AppCall | None, reason: object, url: str, result: Any) -> None:
-        """For a call that is not scored inline."""
+    def _delivered(self, deliver: Deliver, result: Any) -> Any:
         try:
-            body = self._adapter.body_of(result)
-            if self._background:
-                if call:
-                    self._background.add(call, body)
-            elif isinstance(reason, Unavailable):
-                status = "error" if reason.code == "internal_error" else "skipped"
-                for response in responses_in(body, url):
-                    response["qpp"] = empty_block(self._options, status, reason)
+            deliver(self._adapter.body_of(result))
         except Exception as error:
             internal_error(error)
+        return result
 
-    def _attach(self, exchange: Exchange, started: float, result: Any) -> None:
-        responses = responses_in(self._adapter.body_of(result), exchange.calls[0].path)
-        blocks = self._report(exchange, started)
-        if len(blocks) != len(responses):
-            blocks = [
-                empty_block(self._options, "skipped", Unavailable("no_ranking")) for _ in responses
-            ]
-        for response, block in zip(responses, blocks, strict=True):
-            response["qpp"] = block
+    def _attach(self, url: str, exchange: Exchange, body: object) -> None:
+        predictions, responses = exchange.predictions(), responses_in(body, url)
+        if len(predictions) == len(responses):
+            for response, prediction in zip(responses, predictions, strict=True):
+                response["qpp"] = prediction.block
+        else:
+            self._excuse(url, Unavailable("no_ranking"), body)
+        self._publisher.publish(predictions)
 
-    def _report(self, exchange: Exchange, started: float) -> list[dict[str, Any]]:
-        predictions = exchange.predictions()
-        # In the background, the app has not waited for any of it.
-        took = 0.0 if self._background else round((time.perf_counter() - started) * 1000, 3)
-        for prediction in predictions:
-            prediction.block["took_ms"] = took
-            if self._settings.sinks or self._settings.on_prediction:
-                try:
-                    record = make_record(prediction, self._settings.redact)
-                except Exception as error:
-                    internal_error(error)
-                else:
-                    self._log.add(record)
-                    self._call_back(record)
-        return [prediction.block for prediction in predictions]
-
-    def _call_back(self, record: dict[str, Any]) -> None:
-        try:
-            if self._settings.on_prediction:
-                self._settings.on_prediction(record)
-        except Exception:
-            self._callback_failures += 1
-            if self._callback_failures == 1:
-                logging.getLogger("qpp_search").warning(
-                    "on_prediction raised. Further failures are only counted.", exc_info=True
-                )
-
-
-def _abandon(run: object, error: BaseException) -> None:
-    if isinstance(run, ThreadRun | TaskRun):
-        run.give_up()
-        run.exchange.abandon(error)
+    def _excuse(self, url: str, reason: Unavailable, body: object) -> None:
+        status = "error" if reason.code == "internal_error" else "skipped"
+        for response in () if self._background else responses_in(body, url):
+            response["qpp"] = empty_block(self._options, status, reason)

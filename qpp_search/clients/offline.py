@@ -38,6 +38,7 @@ def observe(
     `client` is a sync one. A search that the engine refuses raises the client's own error.
     """
     options = Options(**wrap_options)
+    options.reports_text = True
     options.needs |= needs or Needs()
     transport = plain_transport(client)
     adapter = adapter_of(type(transport))(transport)
@@ -57,8 +58,9 @@ def observe(
                 raise InputError(f"A search of {index!r} failed with status {response['status']}.")
             response.pop("status", None)
         exchange = Exchange([call], options, memory, None)
-        exchange.serve([{"responses": responses}])
-        ThreadRun(exchange, adapter, None, pool).finish()
+        served: list[object] = [{"responses": responses}]
+        exchange.serve(served)
+        ThreadRun(exchange, adapter, None, pool).finish(served)
         pairs = list(zip(responses, exchange.predictions(), strict=True))
         for response, prediction in pairs:
             response["qpp"] = prediction.block
@@ -75,4 +77,5 @@ def observe(
             yield from waiting.popleft().result()
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
+        pool.close()
         adapter.close()

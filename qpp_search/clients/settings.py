@@ -30,7 +30,7 @@ class WrapOptions(TypedDict, total=False):
 
 class Settings:
     def __init__(self, given: Mapping[str, Any]) -> None:
-        self.given = dict(given)
+        self._given = dict(given)
         names = list(WrapOptions.__annotations__)
         for name in given.keys() - names:
             near = get_close_matches(name, names, n=1)
@@ -42,5 +42,9 @@ class Settings:
         self.on_prediction = checked_callable("on_prediction", rest.pop("on_prediction", None))
         self.options = Options(**rest)
         self.sinks = sinks_from(log)
-        if self.options.background and not (self.sinks or self.on_prediction):
+        self.options.reports_text = bool(self.sinks or self.on_prediction)
+        if self.options.background and not self.options.reports_text:
             raise OptionError("mode='background' needs `log` or `on_prediction` to report to.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Settings, (self._given,)

@@ -41,6 +41,10 @@ class Cache(Generic[Value]):
             self.hits += len(values) - missed
         return values
 
+    def pop(self, key: Hashable) -> Value | None:
+        with self._lock:
+            return self._values.pop(key, None)
+
     def put(self, key: Hashable, value: Value) -> None:
         """Store `value`, or weigh it again. One that is larger than the cache is not kept."""
         with self._lock:

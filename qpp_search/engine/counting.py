@@ -1,8 +1,9 @@
 """Statistics by counting searches, where artificial documents cannot reach them.
 
-That is in a nested field, and in an index whose shards no routing key singles out. A nested
-field's documents are the top-level ones. What no search can count comes with the term vector of
-a real document, a witness. That is dear, so it is done for a query's terms only.
+That is in a nested or picky field, and in an index whose shards no routing key singles out. A
+nested field's documents are the top-level ones. What no search can count comes with the term
+vector of a real document, a witness.
+That is dear, so it is done for a query's terms only.
 """
 
 import math
@@ -18,7 +19,7 @@ _MAX_WITNESSES = 200
 
 
 def must_count(field: Field, index: Index) -> bool:
-    return bool(field.nested) or not index.routing_keys
+    return field.is_carried or not index.routing_keys
 
 
 def count_documents(field: Field, terms: list[str], guard: Json) -> Steps[list[int]]:

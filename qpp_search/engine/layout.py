@@ -1,14 +1,15 @@
 """The indices behind the name that a search uses: their mappings, settings and shards."""
 
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from qpp_search.adapters.calls import index_path
 from qpp_search.engine.mapping import MAPPING_PARAMS, Mapping
 from qpp_search.engine.ranking import SCOPE_PARAMS
-from qpp_search.engine.reasons import Unavailable
+from qpp_search.engine.reasons import PASSING, Unavailable
 from qpp_search.engine.search import Search
 from qpp_search.engine.shards import count_shards, routing_keys
 from qpp_search.engine.source import as_list
@@ -29,6 +30,21 @@ _NO_PIPELINE: Json = {"search_pipeline": {}}  # an empty pipeline displaces the 
 _serial = count()
 
 
+class Scope(NamedTuple):
+    """The indices that a search names."""
+
+    expression: str | None
+    params: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, search: Search) -> "Scope":
+        return cls(search.index, tuple(p for p in search.params.items() if p[0] in SCOPE_PARAMS))
+
+    @property
+    def nbytes(self) -> int:
+        return 1000 + len(self.expression or "")
+
+
 @dataclass
 class Index:
     mapping: Mapping
@@ -46,15 +62,15 @@ class Layout:
     max_depth: int = 10_000
     guard: Json = field(default_factory=dict)  # keeps our searches out of a pipeline we cannot see
     shards_seen: int | None = None  # how many shards the app's searches report
-    loaded: float = field(default_factory=time.monotonic)
-    expires: float = field(default_factory=lambda: time.monotonic() + LIFETIME)
+    loaded: float = 0.0
+    expires: float = 0.0
     reloading: bool = False
     serial: int = field(default_factory=lambda: next(_serial))
-    targets: dict[Any, Any] = field(default_factory=dict)  # `targets` keeps its answers here
+    subjects: dict[Hashable, Any] = field(default_factory=dict)  # a few, kept by `find_subject`
 
     @property
     def nbytes(self) -> int:
-        return 2000 + sum(1000 + 400 * len(i.mapping.fields) for i in self.indices.values())
+        return 2000 + sum(3000 + 400 * len(i.mapping.fields) for i in self.indices.values())
 
     @property
     def age(self) -> float:
@@ -70,8 +86,8 @@ class Layout:
 
         return essence(self) == essence(other)
 
-    def explains(self, search: Search, response: Json, hits: list[Json]) -> bool:
-        """False if the response shows that an alias moved, or an index came or went."""
+    def check(self, search: Search, response: Json, hits: list[Json]) -> bool:
+        """Note the response's shards. False if an alias moved, or an index came or went."""
         if self.problem:
             return True
         shards = response.get("_shards", {}).get("total")
@@ -82,60 +98,59 @@ class Layout:
         return all(hit["_index"] in self.indices for hit in hits if "_index" in hit)
 
 
-def layout_key(search: Search) -> tuple[Any, ...]:
-    pit = search.body.get("pit")
-    return search.index, str(pit.get("id")) if pit else None, *_scope(search).items()
+def pit_scope(pit: str) -> Steps[Scope]:
+    """A point in time names no index, so ask it which ones it covers."""
+    names = {"terms": {"field": "_index", "size": MAX_SHARDS + 1}}
+    body = {"size": 0, "terminate_after": 1, "pit": {"id": pit}, "aggs": {"names": names}}
+    reply = yield from ask(SearchCall("index list", None, {}, body, ("aggregations",)))
+    buckets = reply["aggregations"]["names"]["buckets"]
+    return Scope(",".join(sorted(bucket["key"] for bucket in buckets)))
 
 
-def load_layout(search: Search, before: Layout | None) -> Steps[Layout]:
-    expression = (yield from _pit_indices(search)) if "pit" in search.body else search.index
-    if expression and any(":" in name and "<" not in name for name in expression.split(",")):
-        return Layout(problem=Unavailable("remote_index"))
-    path, scope = index_path(expression or "_all"), _scope(search)
-    mappings, settings = yield [
-        Call("mapping", search.index, f"{path}/_mapping/field/*", MAPPING_PARAMS | scope),
+def load_layout(scope: Scope, before: Layout | None, started: float) -> Steps[Layout]:
+    expression, params = scope.expression, dict(scope.params)
+    layout = Layout(loaded=started, expires=started + LIFETIME)
+    if any(":" in name and "<" not in name for name in (expression or "").split(",")):
+        layout.problem = Unavailable("remote_index")
+        return layout
+    path = index_path(expression or "_all")
+    only_nested = {"fields": "*", "filter_path": "fields.*.nested.type"}
+    mappings, settings, kinds = yield [
+        Call("mapping", expression, f"{path}/_mapping/field/*", MAPPING_PARAMS | params),
         Call(
             "settings",
-            search.index,
+            expression,
             f"{path}/_settings/{_SETTINGS}",
-            {"flat_settings": "true"} | scope,
+            {"flat_settings": "true"} | params,
         ),
+        Call("field type", expression, f"{path}/_field_caps", only_nested | params),
     ]
-    layout = Layout()
-    known = _settings_by_index(settings)
-    if not known:
-        layout.guard = yield from _pipeline_guard(expression, scope)
-    else:
-        pipelines = {values.get("index.search.default_pipeline") for values in known.values()}
-        layout.has_pipeline = bool(pipelines - {None, "_none"})
-        windows = (values.get("index.max_result_window", 10_000) for values in known.values())
-        layout.max_depth = min(map(int, windows), default=10_000)
-        layout.guard = _NO_PIPELINE if layout.has_pipeline else {}
+    layout.guard = _NO_PIPELINE
     try:
-        layout.indices = yield from _indices(unwrap(mappings), known, layout.guard, before)
+        known = {name: entry["settings"] for name, entry in _optional(settings).items()}
+        if known:
+            pipelines = {each.get("index.search.default_pipeline") for each in known.values()}
+            layout.has_pipeline = bool(pipelines - {None, "_none"})
+            layout.max_depth = min(
+                int(s.get("index.max_result_window", 10_000)) for s in known.values()
+            )
+            layout.guard = _NO_PIPELINE if layout.has_pipeline else {}
+        else:
+            layout.guard = yield from _pipeline_guard(expression, params)
+        nested = list(_optional(kinds).get("fields", ()))
+        layout.indices = yield from _indices(unwrap(mappings), known, nested, layout.guard, before)
     except Unavailable as problem:
         layout.problem = problem.with_traceback(None)
-        if problem.code not in ("forbidden", "too_large"):
-            layout.expires = layout.loaded + (10 if problem.code == "unsupported" else 0)
+        if problem.code == "unsupported":  # the index may only have been missing for a moment
+            layout.expires = started + 10
+    except (LookupError, TypeError, AttributeError, ValueError):
+        layout.problem = Unavailable("bad_reply", "mapping")
     return layout
 
 
-def _settings_by_index(reply: Reply) -> dict[str, Json]:
-    """Settings are optional: a role that may only read does not get them."""
-    entries = () if isinstance(reply, Unavailable) else reply.items()
-    return {name: e["settings"] for name, e in entries if isinstance(e, dict) and "settings" in e}
-
-
-def _scope(search: Search) -> dict[str, str]:
-    return {name: value for name, value in search.params.items() if name in SCOPE_PARAMS}
-
-
-def _pit_indices(search: Search) -> Steps[str]:
-    """A point in time names no index, so ask it which ones it covers."""
-    names = {"terms": {"field": "_index", "size": MAX_SHARDS + 1}}
-    body = {"size": 0, "pit": {"id": search.body["pit"].get("id")}, "aggs": {"names": names}}
-    reply = yield from ask(SearchCall("index list", None, {}, body, ("aggregations",)))
-    return ",".join(bucket["key"] for bucket in reply["aggregations"]["names"]["buckets"])
+def _optional(reply: Reply) -> Json:
+    """We do without what is refused for good: a role that may only read gets no settings."""
+    return {} if isinstance(reply, Unavailable) and reply.code not in PASSING else unwrap(reply)
 
 
 def _pipeline_guard(expression: str | None, scope: dict[str, str]) -> Steps[Json]:
@@ -149,14 +164,14 @@ def _pipeline_guard(expression: str | None, scope: dict[str, str]) -> Steps[Json
 
 
 def _indices(
-    mappings: Json, settings: dict[str, Json], guard: Json, before: Layout | None
+    mappings: Json, settings: dict[str, Json], nested: list[str], guard: Json, before: Layout | None
 ) -> Steps[dict[str, Index]]:
     too_many = Unavailable("too_large", f"shards ({MAX_SHARDS}) or fields ({MAX_FIELDS:,})")
     if len(mappings) > MAX_SHARDS:
         raise too_many
     earlier = before.indices if before else {}
     indices = yield from all_of(
-        _index(name, reply, settings.get(name, {}), guard, earlier.get(name))
+        _index(name, Mapping(name, reply, nested), settings.get(name, {}), guard, earlier.get(name))
         for name, reply in mappings.items()
     )
     shards = sum(index.shards for index in indices)
@@ -166,12 +181,8 @@ def _indices(
 
 
 def _index(
-    name: str, reply: Json, settings: Json, guard: Json, before: Index | None
+    name: str, mapping: Mapping, settings: Json, guard: Json, before: Index | None
 ) -> Steps[Index]:
-    try:
-        mapping = Mapping(name, reply)
-    except (LookupError, TypeError, AttributeError, StopIteration):
-        raise Unavailable("bad_reply", "mapping") from None
     stamp = hash(str(sorted(settings.items()))) if "index.uuid" in settings else None
     shards = int(settings.get("index.number_of_shards", 0))
     shards = shards or (yield from count_shards(name, guard, {}))

@@ -1,7 +1,7 @@
 """The text fields of one index, and how to make the engine analyse text as one of them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from qpp_search.engine.source import SourceFilter, as_list, matches
@@ -19,6 +19,7 @@ MAPPING_PARAMS = {
     ),
 }
 _TEXT = {"text", "match_only_text", "search_as_you_type", "annotated_text"}
+_TAKE_ANY_TEXT = {*_TEXT, "keyword", "token_count", "completion", "shingle", "prefix"}
 _MODEL = {"semantic_text", "semantic"}
 
 
@@ -34,13 +35,18 @@ class Field:
     in_source: bool
     stored: bool  # it has stored values or term vectors
     timestamp: str | None  # a data stream refuses a document without this field
-    nested: str | None = None  # the path of the nested documents that hold it
+    picky: bool  # it shares its value with a field that would refuse a made-up one, such as a date
+    nested: str | None  # the path of the nested documents that hold it
+
+    @property
+    def is_carried(self) -> bool:
+        """An artificial document loses its nested parts, and a picky field fails it."""
+        return self.picky or self.nested is not None
 
     @property
     def carrier(self) -> str:
         """The field that an artificial document's terms come back in."""
-        # Such a document loses its nested parts, but every document has a routing value.
-        return "_routing" if self.nested else self.name
+        return "_routing" if self.is_carried else self.name  # any document can have that one
 
     @property
     def available_by_id(self) -> bool:
@@ -52,7 +58,7 @@ class Field:
     ) -> bytes:
         """An `_mtermvectors` entry for a made-up document that holds `texts` in this field."""
         doc: Json = {self.timestamp: "2020-01-01T00:00:00Z"} if self.timestamp else {}
-        if self.nested:
+        if self.is_carried:
             routing, analyzer = "\n".join(texts) or " ", analyzer or self.analyzer
         else:
             doc[self.key] = texts
@@ -74,17 +80,25 @@ def address(hit: Json) -> Json:
 
 
 class Mapping:
-    def __init__(self, index: str, reply: Json) -> None:
+    def __init__(self, index: str, reply: Json, nested: list[str]) -> None:
         specs: dict[str, Json] = {
-            name: next(iter(entry["mapping"].values())) for name, entry in reply["mappings"].items()
+            name: spec
+            for name, entry in reply["mappings"].items()
+            for spec in entry["mapping"].values()
         }
         kept = SourceFilter.read(specs.get("_source"))
         stream = specs.get("_data_stream_timestamp", {})
         timestamp = stream.get("timestamp_field", {}).get("name", "@timestamp")
         feeders: dict[str, list[str]] = {}
+        keys = {name: _key(name, specs) for name in specs}
+        refusing = {
+            keys[name] for name, spec in specs.items() if spec.get("type") not in _TAKE_ANY_TEXT
+        }
+        picky = set(refusing)
         for name, spec in specs.items():
             for target in as_list(spec.get("copy_to")):
                 feeders.setdefault(target, []).append(name)
+                picky |= {name} if target in refusing else set()
 
         self.model_fields = [name for name, spec in specs.items() if spec.get("type") in _MODEL]
         self.fields: dict[str, Field] = {}
@@ -92,8 +106,7 @@ class Mapping:
             is_text = spec.get("type") in _TEXT
             if not (is_text or spec.get("type") == "keyword") or spec.get("index") is False:
                 continue
-            parent = name.rpartition(".")[0]
-            key = parent if parent in specs else name
+            key = keys[name]
             sources = (key, *sorted(feeders.get(key, ())))
             analyzer: str = spec.get("analyzer", "default" if is_text else "keyword")
             self.fields[name] = Field(
@@ -107,6 +120,8 @@ class Mapping:
                 in_source=all(map(kept.keeps, sources)),
                 stored=spec.get("store", False) or spec.get("term_vector", "no") != "no",
                 timestamp=timestamp if stream.get("enabled") else None,
+                picky=key in picky,
+                nested=_innermost(nested, name),
             )
         self.aliases = {
             name: spec["path"]
@@ -123,7 +138,18 @@ class Mapping:
         found = {}
         for name in names:
             field = self.fields[self.aliases.get(name, name)]
-            if field.is_text or (keywords and name == pattern):
-                paths = [path for path in nested if field.name.startswith(f"{path}.")]
-                found[name] = replace(field, nested=max(paths, key=len, default=None))
+            # A query reaches a nested field only by its name or through `nested`.
+            path = _innermost(nested, field.name) or field.nested
+            reached = name == pattern or path is None or _innermost(nested, field.name)
+            if reached and (field.is_text or (keywords and name == pattern)):
+                found[name] = replace(field, nested=field.nested or path)
         return found
+
+
+def _key(name: str, specs: dict[str, Json]) -> str:
+    parent = name.rpartition(".")[0]
+    return parent if parent in specs else name
+
+
+def _innermost(paths: Iterable[str], name: str) -> str | None:
+    return max((path for path in paths if name.startswith(f"{path}.")), key=len, default=None)

@@ -1,6 +1,7 @@
 """Reads a query: the text that ranks, the fields it is sought in, and if it may be repeated."""
 
 import base64
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -47,18 +48,26 @@ _VECTOR_SCRIPTS = ("knn_score", "cosineSimilarity", "dotProduct", "l1norm", "l2n
 class Clause(NamedTuple):
     text: str
     fields: tuple[str, ...]  # names or patterns; none means the index's default fields
+    typed: bool  # text for sure: one that names a single field may be a filter on a keyword
 
 
 @dataclass
 class Reading:
     clauses: list[Clause] = field(default_factory=list)
     nested: set[str] = field(default_factory=set)  # paths of nested queries
+    unranked_fields: set[str] = field(default_factory=set)  # that filters and rescorers search
     analyzer: str | None = None
     fuzzy: bool = False
     prefix: bool = False
     repeatable: bool = True
     ranks: bool = False  # some clause can score one hit above another
     boosted: bool = False  # a function changes the scores that the text earned
+
+    def typed_text(self) -> str | None:
+        return joined(clause for clause in self.clauses if clause.typed)
+
+    def lone_text(self) -> str | None:
+        return joined(self.clauses) if len({clause.text for clause in self.clauses}) == 1 else None
 
     def read(self, query: Any, ranks: bool = True, depth: int = 0) -> Any:
         """Take note of `query`, and return it without the functions that change its scores."""
@@ -80,6 +89,8 @@ class Reading:
         if ranks and kind not in _CONSTANT:
             self.ranks = True
             self._leaf(kind, spec)
+        elif kind in _ONE_FIELD | _MANY_FIELDS:
+            self.unranked_fields.update(spec if kind in _ONE_FIELD else _fields(spec) or ("*",))
         return query
 
     def _compound(self, kind: str, spec: Json, ranks: bool, depth: int) -> Any:
@@ -115,7 +126,9 @@ class Reading:
         elif kind in _ONE_FIELD:
             for name, given in spec.items():
                 options = given if isinstance(given, dict) else {"query": given}
-                self._add(options.get("query", options.get("value")), (name,), options, kind)
+                self._add(
+                    options.get("query", options.get("value")), (name,), options, kind, typed=False
+                )
         elif kind in ("neural", "neural_sparse"):
             for options in spec.values():
                 if isinstance(options, dict):
@@ -129,15 +142,22 @@ class Reading:
         options = {"analyzer": spec.get("analyzer")}
         for name, run in groupby(words, lambda word: word.field):
             text = " ".join(word.text for word in run)
-            self._add(text, (name,) if name else _fields(spec), options, "")
+            self._add(text, (name,) if name else _fields(spec), options, "", typed=not name)
 
-    def _add(self, text: Any, fields: tuple[str, ...], options: Json, kind: str) -> None:
+    def _add(
+        self, text: Any, fields: tuple[str, ...], options: Json, kind: str, typed: bool = True
+    ) -> None:
         if not isinstance(text, str | int | float):
             return
-        self.clauses.append(Clause(checked_text(text), fields))
+        self.clauses.append(Clause(checked_text(text), fields, typed))
         self.analyzer = self.analyzer or options.get("analyzer")
         self.fuzzy |= kind == "fuzzy" or str(options.get("fuzziness", 0)) != "0"
         self.prefix |= kind.endswith("prefix")
+
+
+def joined(clauses: Iterable[Clause]) -> str | None:
+    texts = dict.fromkeys(clause.text for clause in clauses)
+    return " ".join(texts)[:MAX_TEXT] if texts else None
 
 
 def checked_text(text: object) -> str:

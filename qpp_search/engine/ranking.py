@@ -49,6 +49,8 @@ class Ranking:
         ours = self.scores[offset : offset + len(page.scores)].tolist()
         if len(ours) < len(page.scores) and self.depth == math.inf:
             return False
+        if offset and page.depth == math.inf and len(self.hits) > offset + len(page.hits):
+            return False  # the app's ranking has ended, and this one goes on
         served = page.scores.tolist()
         return ours == served or all(
             math.isclose(a, b, rel_tol=_TOLERANCE) for a, b in zip(ours, served, strict=False)
@@ -85,8 +87,8 @@ def probe(
         body |= guard
     if "collapse" in search.body:
         body["collapse"] = {"field": search.body["collapse"].get("field")}
-    if "pit" in search.body:
-        body["pit"] = {"id": search.body["pit"].get("id")}  # `keep_alive` would extend its life
+    if search.pit:
+        body["pit"] = {"id": search.pit}  # `keep_alive` would extend its life
     if bare:
         body = {key: value for key, value in body.items() if key not in ("rescore", "min_score")}
         if "query" in body and "q" not in search.params:

@@ -38,6 +38,7 @@ MESSAGES = {
         "The engine cannot count every term's occurrences in a nested field or under custom shard "
         "routing; drop the predictors that need them, or copy the text to a plain field."
     ),
+    "document_too_large": "A top hit's {!r} is over 1,000,000 characters; index shorter passages.",
     "documents_changed": "A top hit changed or was deleted during the search; search again.",
     "remote_index": "A remote cluster gives no term vectors; wrap a client of that cluster.",
     "profile_mismatch": "The profile was made for other fields ({}); make one for these.",
@@ -53,6 +54,9 @@ MESSAGES = {
     "backing_off": "Extra requests are paused while the cluster struggles; they resume unaided.",
     "internal_error": "qpp_search failed ({}); please report it with the `qpp_search` log.",
 }
+
+STRAIN = {"overloaded", "deadline", "server_error", "connection", "bad_reply"}
+PASSING = {*STRAIN, "backing_off"}
 
 
 class Unavailable(Exception):

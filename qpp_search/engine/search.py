@@ -13,6 +13,7 @@ from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.source import SourceFilter, as_list
 from qpp_search.engine.steps import Json
 
+MAX_ITEMS = 1000  # in one `_msearch`
 MAX_BODY_BYTES = 10 * 2**20
 
 _PATH = re.compile(r"(?:/(_all|[^/_][^/]*))?/_(m?)search/?")
@@ -24,6 +25,13 @@ def is_search(method: str, url: str) -> bool:
     return method in ("GET", "POST") and _PATH.fullmatch(url.partition("?")[0]) is not None
 
 
+def responses_in(body: object, url: str) -> list[Json]:
+    """The search responses in the reply to a call."""
+    match = _PATH.fullmatch(url.partition("?")[0])
+    items = body.get("responses", []) if match and match[2] and isinstance(body, dict) else [body]
+    return [item for item in items if isinstance(item, dict)]
+
+
 def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterator["Search"]:
     """The search, or each one of an `_msearch`."""
     match = _PATH.fullmatch(path)
@@ -33,7 +41,12 @@ def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterato
         yield Search(index, params, body, False)
         return
     lines = (body or b"").removeprefix(b"\n").split(b"\n")
-    for header_line, line in zip(lines[::2], lines[1::2], strict=False):
+    for number, (header_line, line) in enumerate(zip(lines[::2], lines[1::2], strict=False)):
+        if number >= MAX_ITEMS:
+            unread = Search(index, {}, None, True)
+            unread.skip = Unavailable("too_large", f"items in an `_msearch` ({MAX_ITEMS:,})")
+            yield unread
+            continue
         header = json.decode(header_line) if header_line.strip() else {}
         header = {name: as_param(value) for name, value in header.items()}
         named = header.pop("index", None) or header.pop("indices", None)
@@ -52,6 +65,7 @@ class Search:
         self.multi = multi
         self.body: Json = {}
         self.reading = Reading()
+        self.first_page = False
         self.skip: Unavailable | None = None
         try:
             self._read()
@@ -65,6 +79,11 @@ class Search:
         ext = self.body.get("ext")
         ubi = ext.get("ubi") if isinstance(ext, dict) else None
         return ubi if isinstance(ubi, dict) else {}
+
+    @property
+    def pit(self) -> str | None:
+        pit = self.body.get("pit")
+        return str(pit.get("id")) if isinstance(pit, dict) else None
 
     def _read(self) -> None:
         if len(self.raw or b"") > MAX_BODY_BYTES:

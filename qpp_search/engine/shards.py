@@ -5,7 +5,7 @@ from itertools import count
 
 import mmh3
 
-from qpp_search.engine.steps import Json, SearchCall, Steps, ask
+from qpp_search.engine.steps import Json, SearchCall, Steps, all_of, ask
 
 
 def count_shards(index: str | None, guard: Json, params: dict[str, str]) -> Steps[int]:
@@ -24,13 +24,16 @@ def routing_keys(
     """
     if shards == 1:
         return ("0",)
-    if (yield from count_shards(index, guard, {"routing": "0"})) != 1:
-        return ()  # with a `routing_partition_size`, a key reaches several
     default = shards << max(1, 10 - (shards - 1).bit_length())
     for slots in dict.fromkeys((max(spread or default, shards), default, shards)):
         keys = _keys(shards, slots)
-        # As many shards as keys, and each key's shard among them: so one key for each.
-        if (yield from count_shards(index, guard, {"routing": ",".join(keys)})) == shards:
+        routings = (keys[0], ",".join(keys))
+        by_one, by_all = yield from all_of(
+            count_shards(index, guard, {"routing": r}) for r in routings
+        )
+        if by_one > 1:
+            break  # with a `routing_partition_size`, a key reaches several shards
+        if by_all == shards:
             return keys
     return ()
 

@@ -76,6 +76,21 @@ def all_of(branches: Iterable[Steps[T]]) -> Steps[list[T]]:
     return [unwrap(result) for result in (yield from together(branches))]
 
 
+def resumed(steps: Steps[T], replies: dict[str, Json]) -> Steps[T]:
+    """Answer from `replies` what an earlier attempt has asked, and add the new replies to it."""
+    answers: Any = None
+    while True:
+        try:
+            requests = [(repr(request), request) for request in steps.send(answers)]
+        except StopIteration as done:
+            result: T = done.value
+            return result
+        new = {key: request for key, request in requests if key not in replies}
+        got = dict(zip(new, (yield list(new.values())) if new else [], strict=True))
+        replies |= {key: reply for key, reply in got.items() if isinstance(reply, dict)}
+        answers = [got[key] if key in got else replies[key] for key, _ in requests]
+
+
 def unwrap(result: T | Unavailable) -> T:
     if isinstance(result, Unavailable):
         # A copy: a remembered one would gather the traceback of every search that raised it.

@@ -1,12 +1,13 @@
 """What a search is about: its text, and the fields whose terms stand for a document."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 import mmh3
 
 from qpp_search.engine.layout import Index, Layout
 from qpp_search.engine.mapping import Field
-from qpp_search.engine.query import MAX_TEXT, Reading
+from qpp_search.engine.query import Reading, joined
 from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.source import matches
 
@@ -32,34 +33,27 @@ class Subject:
     calls_model: bool
 
     def text(self, reading: Reading) -> str | None:
-        clauses = zip(reading.clauses, self.is_text, strict=True)
-        texts = dict.fromkeys(clause.text for clause, is_text in clauses if is_text)
-        return " ".join(texts)[:MAX_TEXT] if texts else None
-
-
-def likeliest_text(reading: Reading) -> str | None:
-    """With no mapping to tell text from filter values: what is sought in the most fields."""
-    if not reading.clauses:
-        return None
-    return max(reading.clauses, key=lambda c: (len(c.fields) != 1, len(c.text.split()))).text
+        return joined(compress(reading.clauses, self.is_text))
 
 
 def find_subject(
     layout: Layout, reading: Reading, chosen: tuple[str, ...] | None
 ) -> Subject | Unavailable:
-    key = (tuple(clause.fields for clause in reading.clauses), frozenset(reading.nested))
-    subject: Subject | Unavailable | None = layout.targets.get(key)
+    clauses = tuple(clause.fields for clause in reading.clauses)
+    key = (clauses, frozenset(reading.unranked_fields), frozenset(reading.nested))
+    subject: Subject | Unavailable | None = layout.subjects.get(key)
     if subject is None:
         subject = _resolve(layout, *key, chosen)
-        if len(layout.targets) >= _REMEMBERED:
-            layout.targets.clear()
-        layout.targets[key] = subject
+        if len(layout.subjects) >= _REMEMBERED:
+            layout.subjects.clear()
+        layout.subjects[key] = subject
     return subject
 
 
 def _resolve(
     layout: Layout,
     clauses: tuple[tuple[str, ...], ...],
+    unranked: frozenset[str],
     nested: frozenset[str],
     chosen: tuple[str, ...] | None,
 ) -> Subject | Unavailable:
@@ -72,7 +66,7 @@ def _resolve(
             for name in index.mapping.model_fields
             for pattern in names or index.default_fields
         )
-        for names in found
+        for names in (*found, *((name,) for name in unranked))
     }
     if chosen:
         searched = _targets(layout, chosen, nested, True)

@@ -137,7 +137,7 @@ def _term_counts(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, J
         if texts is None:
             entries[rank], by_id[rank] = field.by_id(hit), hit
         elif sum(map(len, texts)) > MAX_DOCUMENT:
-            result.problem = Unavailable("too_large", f"a field ({MAX_DOCUMENT:,} characters)")
+            result.problem = Unavailable("document_too_large", field.name)
         else:
             entries[rank] = field.artificial(texts, routing=str(hit["_id"]))
     if not entries:

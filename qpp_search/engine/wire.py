@@ -120,4 +120,4 @@ def _checked(reply: Json, request: Request) -> Reply:
     if reply["_shards"]["failed"]:
         failures = reply["_shards"].get("failures") or [{"reason": "unavailable"}]
         return from_error(failures[0]["reason"], request.purpose)
-    return Unavailable("overloaded", request.purpose) if reply["timed_out"] else reply
+    return Unavailable("deadline", request.purpose) if reply["timed_out"] else reply

@@ -18,11 +18,15 @@ from qpp_search.predictors.evidence import Evidence
 from qpp_search.predictors.geometry import Floats
 
 
-def conclude(inquiry: Inquiry, options: Options, timestamp: float) -> Prediction:
-    search, found, response = inquiry.search, inquiry.found, inquiry.response or {}
+def conclude(
+    inquiry: Inquiry, options: Options, timestamp: float, stop: Unavailable | None = None
+) -> Prediction:
+    """With `stop`, nothing is computed."""
+    search, found, response = inquiry.search, inquiry.found, inquiry.head.response or {}
+    found.problems[:0] = [stop] if stop else []
     hits = served_hits(response)
     profile = options.profile_for(search.index, hits[0].get("_index") if hits else None)
-    evidence = None if inquiry.skip else _evidence(inquiry, options, profile)
+    evidence = None if inquiry.skip or stop else _evidence(inquiry, options, profile)
     if evidence is None:
         reason = inquiry.skip or next(iter(found.problems), Unavailable("no_ranking"))
         status = "skipped" if inquiry.skip or not found.problems else "error"
@@ -31,6 +35,9 @@ def conclude(inquiry: Inquiry, options: Options, timestamp: float) -> Prediction
         if is_incomplete(response):
             found.problems.insert(0, Unavailable("incomplete_results"))
         block = _block(evidence, found, options, profile)
+    # Only text gives scores that differ, so a lone clause that does is no filter's value.
+    if found.may_have_text and not found.text and evidence and len(set(evidence.scores)) > 1:
+        found.text = search.reading.lone_text()
     hit_ids = [hit["_id"] for hit in hits if "_id" in hit]
     return Prediction(block, timestamp, search.index, found.text, search.ubi, hit_ids, evidence)
 
@@ -43,12 +50,12 @@ def empty_block(
 
 
 def _evidence(inquiry: Inquiry, options: Options, profile: Profile) -> Evidence | None:
-    found, ranking = inquiry.found, inquiry.ranking()
+    found, ranking = inquiry.found, inquiry.head.ranking
     if ranking is None:
         return None
     # Cut alike whatever the page's size, so that the values do not depend on it.
-    scores = ranking.scores[: inquiry.depth]
-    depth = inquiry.depth if len(scores) == inquiry.depth else ranking.depth
+    scores = ranking.scores[: inquiry.head.depth]
+    depth = inquiry.head.depth if len(scores) == inquiry.head.depth else ranking.depth
     evidence = Evidence(
         scores,
         depth if found.lexical else math.inf,

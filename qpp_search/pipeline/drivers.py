@@ -5,6 +5,7 @@ import math
 import queue
 import time
 from collections.abc import Awaitable, Callable
+from contextvars import copy_context
 from functools import partial
 from typing import Any
 
@@ -32,8 +33,18 @@ class _Run:
         self._ends: float | None = None
         self.requests = self.advance(None)
 
-    def start_clock(self) -> None:
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """If the app's own call fails or is cancelled, ours are dropped."""
+        if error is not None:
+            self.give_up()
+            self.exchange.abandon(error)
+
+    def start_clock(self, bodies: list[object]) -> None:
         self._ends = time.monotonic() + (math.inf if self._deadline is None else self._deadline)
+        self.exchange.serve(bodies, self._ends)
 
     def give_up(self) -> None:
         self._ends = 0.0
@@ -72,7 +83,7 @@ def _failure(error: Exception) -> Unavailable:
 
 
 class ThreadRun(_Run):
-    """Sends the first round when it is made. Call `finish` once the exchange has been served."""
+    """Sends the first round when it is made. `finish` takes the replies to the app's calls."""
 
     def __init__(
         self, exchange: Exchange, adapter: Adapter, deadline: float | None, pool: Pool
@@ -81,8 +92,8 @@ class ThreadRun(_Run):
         self._pool = pool
         self._launch()
 
-    def finish(self) -> None:
-        self.start_clock()
+    def finish(self, bodies: list[object]) -> None:
+        self.start_clock(bodies)
         while self.requests is not None:
             replies: list[HttpReply] = [_LATE] * len(self.requests)
             try:
@@ -97,7 +108,10 @@ class ThreadRun(_Run):
     def _launch(self) -> None:
         self._arrivals: queue.SimpleQueue[tuple[int, HttpReply]] = queue.SimpleQueue()
         for number, http in enumerate(self.requests or ()):
-            self._pool.submit(partial(self._fetch, http, number, self._arrivals.put))
+            # In the caller's context, from which a signer may take its credentials.
+            self._pool.submit(
+                partial(copy_context().run, self._fetch, http, number, self._arrivals.put)
+            )
 
     def _fetch(self, http: Http, number: int, deliver: Callable[[Any], None]) -> None:
         try:
@@ -113,8 +127,8 @@ class TaskRun(_Run):
         super().__init__(exchange, adapter, deadline)
         self._launch()
 
-    async def finish(self) -> None:
-        self.start_clock()
+    async def finish(self, bodies: list[object]) -> None:
+        self.start_clock(bodies)
         while self.requests is not None:
             tasks = self._tasks
             if unfinished := [task for task in tasks if not task.done()]:

@@ -1,28 +1,26 @@
 """The app's calls and our extra requests for them, as rounds of HTTP that a driver carries out."""
 
 import logging
+import math
+import time
 from collections.abc import Generator
 
 from qpp_search.adapters.calls import AppCall, Http
-from qpp_search.engine.reasons import Unavailable
-from qpp_search.engine.search import Search, split_call
-from qpp_search.engine.steps import Call, Json, Reply, Request, Steps, VectorCall, together
+from qpp_search.engine.reasons import STRAIN, Unavailable
+from qpp_search.engine.search import Search, responses_in, split_call
+from qpp_search.engine.steps import Call, Reply, Request, Steps, VectorCall, together
 from qpp_search.engine.wire import HttpReply, pack
 from qpp_search.pipeline.conclusion import conclude, empty_block
 from qpp_search.pipeline.inquiry import Inquiry
 from qpp_search.pipeline.memory import Memory
 from qpp_search.pipeline.options import Options
 from qpp_search.pipeline.prediction import Prediction
-from qpp_search.pipeline.restraint import STRAIN, Restraint
+from qpp_search.pipeline.restraint import Restraint
+
+_GRACE = 0.03  # past the deadline, for the arithmetic on what has arrived
+_QUICK_HITS = 200  # more take long enough to belong outside an event loop
 
 _logged: set[type] = set()
-
-
-def responses_in(body: object, url: str) -> list[Json]:
-    """The search responses in the reply to a call."""
-    multi = url.partition("?")[0].rstrip("/").endswith("/_msearch")
-    items = body.get("responses", []) if multi and isinstance(body, dict) else [body]
-    return [item for item in items if isinstance(item, dict)]
 
 
 class Exchange:
@@ -40,20 +38,28 @@ class Exchange:
             for call in calls
         ]
         self._predictions: list[Prediction] = []
+        self._served, self._ends = time.monotonic(), math.inf
         self._admitted: bool | None = None
         self._strain: str | None = None
 
-    def serve(self, bodies: list[object]) -> None:
-        """Take the replies to the app's calls."""
+    @property
+    def is_slow(self) -> bool:
+        """Whether `predictions` may take more than a few milliseconds."""
+        hits = sum(inquiry.head.hit_depth for each in self._inquiries for inquiry in each)
+        return self._options.judge is not None or hits > _QUICK_HITS
+
+    def serve(self, bodies: list[object], ends: float = math.inf) -> None:
+        """Take the replies to the app's calls, and the time at which the deadline passes."""
+        self._served, self._ends = time.monotonic(), ends + _GRACE
         for call, inquiries, body in zip(self.calls, self._inquiries, bodies, strict=True):
             responses = responses_in(body, call.path)
             if len(responses) != len(inquiries):  # `filter_path` can drop items: which is unknown
                 responses = [{"error": None}] * len(inquiries)
             for inquiry, response in zip(inquiries, responses, strict=True):
-                inquiry.response = response
+                inquiry.head.response = response
 
     def rounds(self) -> Generator[list[Http], list[HttpReply], None]:
-        steps = together(_contained(inquiry) for each in self._inquiries for inquiry in each)
+        steps = together(self._contained(inquiry) for each in self._inquiries for inquiry in each)
         replies: list[Reply] | None = None
         while True:
             try:
@@ -87,19 +93,38 @@ class Exchange:
                 inquiry.found.problems.insert(0, problem)
 
     def predictions(self) -> list[Prediction]:
-        self._predictions = self._predictions or [
-            self._prediction(inquiry, call)
-            for call, inquiries in zip(self.calls, self._inquiries, strict=True)
-            for inquiry in inquiries
-        ]
+        if not self._predictions:
+            pairs = zip(self.calls, self._inquiries, strict=True)
+            for call, inquiry in [(call, inquiry) for call, each in pairs for inquiry in each]:
+                self._predictions.append(self._prediction(inquiry, call))
+            took = round((time.monotonic() - self._served) * 1000, 3)
+            for prediction in self._predictions:
+                prediction.block["took_ms"] = took
         return self._predictions
 
     def _prediction(self, inquiry: Inquiry, call: AppCall) -> Prediction:
+        problem = None
+        # The first is always worked out: it is one search's arithmetic, on what has been paid for.
+        if self._predictions and not self._options.judge and time.monotonic() > self._ends:
+            problem = Unavailable("deadline", "whole")
         try:
-            return conclude(inquiry, self._options, call.timestamp)
+            return conclude(inquiry, self._options, call.timestamp, problem)
         except Exception as error:
             block = empty_block(self._options, "error", internal_error(error))
             return Prediction(block, call.timestamp, inquiry.search.index, None, {}, [], None)
+
+    def _contained(self, inquiry: Inquiry) -> Steps[None]:
+        """The inquiry's steps, which a fault of ours ends, and in a batch so does the deadline."""
+        steps, replies = inquiry.run(), None
+        batch = len(self.calls) > 1 or len(self._inquiries[0]) > 1
+        try:
+            while not (batch and replies is not None and time.monotonic() > self._ends):
+                replies = yield steps.send(replies)  # type: ignore[arg-type]
+            inquiry.found.problems.insert(0, Unavailable("deadline", "whole"))
+        except StopIteration:
+            pass
+        except Exception as error:
+            inquiry.found.problems.insert(0, internal_error(error))
 
     def _reason_not_to(self, request: Request) -> Unavailable | None:
         if self._restraint is None:
@@ -129,13 +154,6 @@ def _searches(call: AppCall) -> list[Search]:
         return list(split_call(call.path, call.params, call.body))
     except (ValueError, AttributeError):
         return []  # an `_msearch` that the engine will refuse too
-
-
-def _contained(inquiry: Inquiry) -> Steps[None]:
-    try:
-        yield from inquiry.run()
-    except Exception as error:
-        inquiry.found.problems.insert(0, internal_error(error))
 
 
 def internal_error(error: Exception) -> Unavailable:

@@ -6,7 +6,6 @@
 The first search on an index loads its layout before that.
 """
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -14,17 +13,17 @@ from typing import Any, TypeVar
 from msgspec import json
 
 from qpp_search.engine.hits import TopHits, holds, read_embeddings, read_texts
-from qpp_search.engine.layout import Layout, layout_key, load_layout
+from qpp_search.engine.layout import Layout
 from qpp_search.engine.query import checked_text
-from qpp_search.engine.ranking import Ranking, probe, served_hits, served_page
+from qpp_search.engine.ranking import Ranking, probe, served_hits
 from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.search import Search
-from qpp_search.engine.source import SourceFilter
 from qpp_search.engine.statistics import analyse
-from qpp_search.engine.steps import Json, Steps, together
-from qpp_search.engine.targets import Target, find_subject, likeliest_text
+from qpp_search.engine.steps import Steps, together
+from qpp_search.engine.targets import Target, find_subject
 from qpp_search.engine.vectors import fetch_vectors
 from qpp_search.engine.words import FieldView, match_loosely
+from qpp_search.pipeline.head import Head
 from qpp_search.pipeline.memory import Memory
 from qpp_search.pipeline.options import Options
 from qpp_search.predictors.geometry import Floats
@@ -38,11 +37,11 @@ _SETTLED = 1.0  # seconds before a mapping that lacks the field searched is read
 class Findings:
     """What an inquiry has so far. It is usable wherever the inquiry stops."""
 
-    text: str | None = None
-    lexical: bool = True  # False once the search is known to be one that we cannot repeat
+    text: str | None  # never a guess: a `match` on a keyword holds a filter's value
+    lexical: bool  # False once the search is known to be one that we cannot repeat
+    may_have_text: bool  # there is text, or clauses that no mapping has told apart yet
     targets: list[Target] = field(default_factory=list)
     problems: list[Unavailable] = field(default_factory=list)
-    probed: Ranking | None = None
     bare: Ranking | None = None  # with no function_score or rescore
     views: list[FieldView] = field(default_factory=list)
     embeddings: Floats | None = None
@@ -54,174 +53,151 @@ class Inquiry:
         self, search: Search, identity: Hashable, options: Options, memory: Memory
     ) -> None:
         self.search = search
-        self.response: Json | None = None  # set from outside, at the latest after the first round
         self.skip = search.skip
-        self.page: Ranking | None = None
-        self.found = Findings(likeliest_text(search.reading), search.reading.repeatable)
+        self.head = Head(search, options.needs)
         self._identity = identity
         self._options = options
         self._memory = memory
-        self._page_read = False
+        self._own_text: str | None = None
         self._moved = False
-        needs = options.needs
-        self._hit_depth = max(needs.documents, needs.points, needs.judged)
-        self.depth = max(needs.scores, self._hit_depth)
+        self.found = self._read(None)
 
     def run(self) -> Steps[None]:
-        search = self.search
         try:
-            own_text = self._own_text()
             if self.skip:
-                return
-            if not search.reading.ranks or not self.found.text:
-                yield from self._await_page()  # most such searches are skipped, at no cost
-            key = (self._identity, layout_key(search))
-            layout, current = self._memory.layout(key)
-            if not (layout and current):
-                layout = yield from self._load(key, layout)
-            if layout:
-                yield from self._first_round(layout, own_text)
-            if layout and current and self._doubts(layout):
-                newer = yield from self._load(key, layout)
-                if newer and not newer.same_as(layout):
-                    layout = newer
-                    yield from self._first_round(layout, own_text)
-            yield from self._await_page()
-            if layout:
-                yield from self._second_round(layout)
+                raise self.skip
+            self._ask_for_text()
+            yield from self._gather()
         except Unavailable as reason:
             self.skip = reason.with_traceback(None)
+            if self._options.reports_text and self.found.may_have_text and not self.found.text:
+                self.found.text = self._read((yield from self._layout())[0]).text
 
-    def ranking(self) -> Ranking | None:
-        """The deepest view of the top of the ranking that the app was served."""
-        page = self.page if self.search.first_page else None
-        probed = self.found.probed
-        return page if page and (not probed or page.depth >= probed.depth) else probed
+    def _gather(self) -> Steps[None]:
+        if not (self.search.reading.ranks and self.found.may_have_text):
+            yield from self._check_page()  # most such searches are skipped, at no cost
+        layout, cached = yield from self._layout()
+        if layout:
+            yield from self._first_round(layout)
+        if layout and cached and self._doubts(layout):
+            newer, _ = yield from self._layout(reload=True)
+            if newer and not newer.same_as(layout):
+                layout = newer
+                yield from self._first_round(layout)
+        yield from self._check_page()
+        if layout:
+            yield from self._second_round(layout)
 
-    def _own_text(self) -> str | None:
-        """The text by the `query_text` option, which gets a copy of the body."""
-        if self._options.query_text is None or self.skip:
-            return None
+    def _ask_for_text(self) -> None:
+        if self._options.query_text is None:
+            return
         try:
-            text = self._options.query_text(json.decode(self.search.raw or b"{}"))
+            text = self._options.query_text(json.decode(self.search.raw or b"{}"))  # a copy
         except Exception:
-            return None  # a callable that expects one shape of query meets others too
-        self.found.text = checked_text(text) if isinstance(text, str) else self.found.text
-        return text if isinstance(text, str) else None
+            return  # a function that expects one shape of query meets others too
+        if isinstance(text, str):
+            self._own_text = checked_text(text)
+            self.found = self._read(None)
 
-    def _load(self, key: Hashable, before: Layout | None) -> Steps[Layout | None]:
-        (result,) = yield from together([load_layout(self.search, before)])
-        layout = self._had(result)
-        # If the search itself failed, the index may be about to be made.
-        if layout and not (layout.problem and "error" in (self.response or {})):
-            self._memory.layouts.put(key, layout)
-        return layout
+    def _layout(self, reload: bool = False) -> Steps[tuple[Layout | None, bool]]:
+        """The layout, and whether it was cached."""
+        try:
+            return (yield from self._memory.layout(self._identity, self.head, reload))
+        except Unavailable as problem:
+            return self._had(problem.with_traceback(None)), False
 
-    def _first_round(self, layout: Layout, own_text: str | None) -> Steps[None]:
-        found = self.found = self._subject(layout, own_text)
-        if not found.text:
-            yield from self._await_page()
+    def _read(self, layout: Layout | None) -> Findings:
+        """What the search is about, as far as `layout` tells."""
+        reading = self.search.reading
+        text = self._own_text or reading.typed_text()
+        found = Findings(text, reading.repeatable, bool(text or reading.clauses))
+        if layout is None:
+            return found
+        found.lexical &= not layout.has_pipeline or bool(self.search.own_pipeline)
+        subject = layout.problem or find_subject(layout, reading, self._options.fields)
+        if isinstance(subject, Unavailable):
+            found.problems.append(subject)
+            return found
+        found.text = self._own_text or subject.text(reading)
+        found.may_have_text = found.text is not None
+        found.targets = subject.targets
+        found.lexical &= not subject.calls_model
+        if found.lexical or self._options.judge:
+            found.problems += [Unavailable("no_query_text")] if found.text is None else []
+            found.problems += [Unavailable("no_text_fields")] if not found.targets else []
+        return found
+
+    def _first_round(self, layout: Layout) -> Steps[None]:
+        found = self.found = self._read(layout)
+        if not found.may_have_text:
+            yield from self._check_page()
+        asked = self._options.predictor_needs
+        embeddings_do = self._options.vector_field and not (asked.documents or asked.query)
+        targets = [] if embeddings_do and not found.lexical else found.targets
         analyzer = self.search.reading.analyzer
-        analyses = (analyse(t, found.text, analyzer, layout.guard) for t in self._analysed())
-        branches: list[Steps[Any]] = [self._probe(layout), self._probe_bare(layout), *analyses]
-        probed, bare, *analysed = yield from together(branches)
-        yield from self._await_page()
-        self._accept(probed)
+        branches: list[Steps[Any]] = [
+            self._probe(layout),
+            self._probe_bare(layout),
+            *(analyse(target, found.text, analyzer, layout.guard) for target in targets),
+        ]
+        probed, bare, *analyses = yield from together(branches)
+        yield from self.head.await_page()
+        if problem := self.head.accept(probed, layout):
+            found.problems.append(problem)
+            found.lexical &= problem.code != "unrepeatable"
         found.bare = self._had(bare)
-        for target, result in zip(self._analysed(), analysed, strict=True):
+        for target, result in zip(targets, analyses, strict=True):
             if analysis := self._had(result):
                 corpus, moved = self._memory.corpus((self._identity, target.key), analysis)
                 self._moved |= moved
                 found.views.append(FieldView(target, analysis, corpus))
 
-    def _subject(self, layout: Layout, own_text: str | None) -> Findings:
-        reading = self.search.reading
-        piped = layout.has_pipeline and not self.search.own_pipeline
-        found = Findings(own_text or likeliest_text(reading), reading.repeatable and not piped)
-        subject = layout.problem or find_subject(layout, reading, self._options.fields)
-        if isinstance(subject, Unavailable):
-            found.problems.append(subject)
-            return found
-        found.text = own_text or subject.text(reading)
-        found.targets = subject.targets
-        found.lexical &= not subject.calls_model
-        if found.lexical or self._options.judge:
-            if not found.text:
-                found.problems.append(Unavailable("no_query_text"))
-            if not found.targets:
-                found.problems.append(Unavailable("no_text_fields"))
-        return found
-
-    def _analysed(self) -> list[Target]:
-        asked = self._options.predictor_needs
-        if self._options.vector_field and not (
-            self.found.lexical or asked.documents or asked.query
-        ):
-            return []
-        return self.found.targets
-
     def _probe(self, layout: Layout) -> Steps[Ranking | None]:
-        search, found = self.search, self.found
-        served = search.size if search.first_page and search.whole else 0
-        page_depth = self.page.depth if served and self.page else served
-        fields = (mapped for target in found.targets for mapped, _ in target.places.values())
-        # Hits that hold their text need no ids and no sequence numbers, the dear part of a probe.
-        addresses = bool(found.targets or self._options.vector_field) and not (
-            page_depth >= self._hit_depth and all(holds(search.source, f) for f in fields)
-        )
-        if not found.lexical or (page_depth >= self.depth and not addresses):
+        found, kept = self.found, self.search.source
+        if not found.lexical:
             return None
-        depth = self._hit_depth if page_depth >= self.depth else self.depth
-        if depth > layout.max_depth:
-            found.problems.append(Unavailable("result_window"))
-            depth = layout.max_depth
-        return (yield from probe(search, depth, layout.guard, addresses=addresses))
+        held = all(holds(kept, mapped) for t in found.targets for mapped, _ in t.places.values())
+        wanted = bool(found.targets or self._options.vector_field)
+        return (yield from self.head.probe(layout, wanted, held))
 
     def _probe_bare(self, layout: Layout) -> Steps[Ranking | None]:
-        if not (self.found.lexical and self.found.text and self.search.reading.boosted):
+        if not (self.found.lexical and self.found.may_have_text and self.search.reading.boosted):
             return None
-        depth = min(self.depth, layout.max_depth)
+        depth = min(self.head.depth, layout.max_depth)
         return (yield from probe(self.search, depth, layout.guard, bare=True))
-
-    def _accept(self, probed: Ranking | Unavailable | None) -> None:
-        search, found, page = self.search, self.found, self.page
-        if (
-            page
-            and search.first_page
-            and page.depth == math.inf
-            and isinstance(probed, Unavailable)
-        ):
-            return  # the page holds every match
-        found.probed = self._had(probed)
-        comparable = page and search.whole and "search_after" not in search.body
-        if (
-            found.probed
-            and page
-            and comparable
-            and not found.probed.agrees_with(page, search.offset)
-        ):
-            found.probed, found.lexical = None, False
-            found.problems.append(Unavailable("unrepeatable"))
-        if found.probed:
-            self._skip_if_flat(found.probed)
 
     def _doubts(self, layout: Layout) -> bool:
         """Whether this search shows that the layout may be out of date."""
-        assert self.response is not None
-        ranking = self.found.probed
-        hits = served_hits(self.response) + (ranking.hits[: self._hit_depth] if ranking else [])
-        lacks_field = not self.found.text or any(
+        response = self.head.response or {}
+        hits = served_hits(response) if self.head.first_page else self.head.hits().hits
+        lacks_field = not self.found.may_have_text or any(
             problem.code in ("unsupported", "no_text_fields") for problem in self.found.problems
         )
         return (
             self._moved
-            or not layout.explains(self.search, self.response, hits)
+            or not layout.check(self.search, response, hits)
             or (lacks_field and bool(self.search.reading.clauses) and layout.age > _SETTLED)
         )
 
+    def _check_page(self) -> Steps[None]:
+        """Wait for the app's response, and stop if there is no ranking to judge."""
+        yield from self.head.await_page()
+        found, reading, ranking = self.found, self.search.reading, self.head.ranking
+        if not (found.lexical or self.search.first_page):
+            raise Unavailable("not_first_page")
+        # Equal scores for a text are a finding, unless it is a prefix or has no terms.
+        no_terms = bool(found.views) and not any(view.analysis.spans for view in found.views)
+        scored = reading.ranks and found.may_have_text and not (reading.prefix or no_terms)
+        if ranking is None or scored or not found.lexical:
+            return
+        scores = set(ranking.scores.tolist())
+        lone = len(ranking.hits) == 1 and found.may_have_text and scores != {1.0}
+        if (len(scores) == 1 and not lone) or not (scores or reading.ranks):
+            raise Unavailable("constant_scores")
+
     def _second_round(self, layout: Layout) -> Steps[None]:
         found, options, needs = self.found, self._options, self._options.needs
-        top = self._top_hits()
+        top = self.head.hits()
         if not top.hits:
             return
         depth = needs.documents if options.vector_field else max(needs.documents, needs.points)
@@ -232,14 +208,6 @@ class Inquiry:
             branches.append(self._texts(top[: needs.judged]))
         for result in (yield from together(branches)):
             self._had(result)
-
-    def _top_hits(self) -> TopHits:
-        ranking, probed = self.ranking(), self.found.probed
-        if ranking and probed and probed.hits and "_id" in probed.hits[0]:
-            return TopHits(probed.hits[: len(ranking.hits)], SourceFilter(False))
-        return TopHits(
-            self.page.hits if self.page and self.search.first_page else [], self.search.source
-        )
 
     def _vectors(self, view: FieldView, top: TopHits, layout: Layout) -> Steps[None]:
         memory, reading, size = self._memory, self.search.reading, view.corpus.nbytes
@@ -257,27 +225,6 @@ class Inquiry:
 
     def _texts(self, top: TopHits) -> Steps[None]:
         self.found.hit_texts = yield from read_texts(top, self.found.targets)
-
-    def _await_page(self) -> Steps[None]:
-        """Wait for the app's response, and stop if it holds no ranking to judge."""
-        if self.response is None:
-            yield []
-        assert self.response is not None
-        if not self._page_read:
-            self._page_read = True
-            self.page = served_page(self.search, self.response)
-        if not self.found.lexical and not self.search.first_page:
-            raise Unavailable("not_first_page")
-        if self.page and self.search.first_page:
-            self._skip_if_flat(self.page)
-
-    def _skip_if_flat(self, ranking: Ranking) -> None:
-        # Equal scores for a text are a finding. Without one, the query only filters.
-        ranks, scores = self.search.reading.ranks, ranking.scores
-        if not self.found.lexical or (ranks and self.found.text):
-            return
-        if scores.min() == scores.max() if len(scores) else not ranks:
-            raise Unavailable("constant_scores")
 
     def _had(self, result: T | Unavailable) -> T | None:
         if isinstance(result, Unavailable):

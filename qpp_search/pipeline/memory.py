@@ -2,13 +2,32 @@
 
 import time
 from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from msgspec import json
 
 from qpp_search.engine.cache import Cache
-from qpp_search.engine.layout import Layout
+from qpp_search.engine.layout import Layout, Scope, load_layout, pit_scope
+from qpp_search.engine.reasons import PASSING
 from qpp_search.engine.statistics import Analysis, Corpus
+from qpp_search.engine.steps import Json, Steps, resumed
 from qpp_search.engine.vectors import Vector
+from qpp_search.pipeline.head import Head
 
 _RELOAD = 2.0  # while one search reloads a layout, others go on with the old one this long
+_DRAFT = 20.0
+
+
+@dataclass
+class _Draft:
+    """The replies for a layout so far. On a slow link, no one search has time to get them all."""
+
+    replies: dict[str, Json] = field(default_factory=dict)
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def nbytes(self) -> int:
+        return 4 * len(json.encode(self.replies))
 
 
 class Memory:
@@ -16,19 +35,35 @@ class Memory:
         self.layouts: Cache[Layout] = Cache(megabytes=8)
         self.corpora: Cache[Corpus] = Cache(megabytes=16)
         self.vectors: Cache[Vector] = Cache(megabytes=36)
+        self._drafts: Cache[_Draft] = Cache(megabytes=2)
+        self._points_in_time: Cache[Scope] = Cache(megabytes=1)
 
     @property
     def nbytes(self) -> int:
-        return self.layouts.nbytes + self.corpora.nbytes + self.vectors.nbytes
+        return sum(cache.nbytes for cache in vars(self).values())
 
-    def layout(self, key: Hashable) -> tuple[Layout | None, bool]:
-        """The last layout seen, and whether it still holds."""
-        layout = self.layouts.get(key)
-        now = time.monotonic()
-        if layout is None or now < layout.expires:
-            return layout, layout is not None
-        if not layout.problem and now < layout.expires + _RELOAD and not layout.reloading:
-            layout.expires, layout.reloading = now + _RELOAD, True
+    def layout(self, identity: Hashable, head: Head, reload: bool) -> Steps[tuple[Layout, bool]]:
+        """The layout for a search, and whether it was cached."""
+        scope = Scope.of(head.search)
+        if pit := head.search.pit:
+            scope = self._points_in_time.get((identity, pit)) or (yield from pit_scope(pit))
+            self._points_in_time.put((identity, pit), scope)
+        key, now = (identity, scope), time.monotonic()
+        before = self.layouts.get(key)
+        if before and now < before.expires and not reload:
+            return before, True
+        if before and not (before.problem or before.reloading) and now < before.expires + _RELOAD:
+            before.expires, before.reloading = now + _RELOAD, True
+
+        draft = self._drafts.pop(key)
+        draft = draft if draft and now < draft.started + _DRAFT else _Draft()
+        layout = yield from resumed(load_layout(scope, before, draft.started), draft.replies)
+        if layout.problem and layout.problem.code in PASSING:
+            self._drafts.put(key, draft)
+            return before or layout, False
+        # If the search itself failed, the index may be about to be made.
+        if not (layout.problem and "error" in (head.response or {})):
+            self.layouts.put(key, layout)
         return layout, False
 
     def corpus(self, key: Hashable, analysis: Analysis) -> tuple[Corpus, bool]:

@@ -52,6 +52,7 @@ class Options:
         for each in self.profiles.values():
             self._check(each)
         self.judge = None if judge is None else load_judge(judge)
+        self.reports_text = False  # True if someone reads the text of skipped searches too
         self.predictor_needs = reduce(or_, (p.needs for p in self.predictors), Needs())
         wanted = (each.needs(self.judge is not None) for each in self.profiles.values())
         self.needs = reduce(or_, wanted, self.predictor_needs)

@@ -9,8 +9,6 @@ from cachetools import TTLCache
 from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.steps import Request
 
-STRAIN = {"overloaded", "deadline", "server_error", "connection", "bad_reply"}
-
 _REFUSAL_SECONDS = 30
 _STRIKES = 3  # failed searches in a row before a pause; a 429 needs only one
 _FIRST_PAUSE = 0.25

@@ -82,7 +82,7 @@ class Query:
         """The words that none of the top k hits holds."""
         if self.in_hits is None:
             return []
-        held = self.in_hits[:k].any(axis=0).tolist()
+        held = np.count_nonzero(self.in_hits[:k], axis=0).tolist()
         return [word for word, found in zip(self.words, held, strict=True) if not found]
 
 

@@ -4,13 +4,13 @@ import queue
 import threading
 from collections.abc import Callable
 
-_LINGER = 60.0
+_LINGER = 15.0
 
 
 class Pool:
     def __init__(self, size: int) -> None:
         self._size = size
-        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._threads = 0
         self._unfinished = 0
@@ -29,15 +29,22 @@ class Pool:
                 with self._lock:
                     self._threads -= 1
 
+    def close(self) -> None:
+        """End the idle threads. The pool stays usable."""
+        for _ in range(self._threads):
+            self._jobs.put(None)
+
     def _work(self) -> None:
         while True:
             try:
-                self._jobs.get(timeout=_LINGER)()
+                job = self._jobs.get(timeout=_LINGER)
             except queue.Empty:
-                with self._lock:
-                    if self._threads > self._unfinished:
-                        self._threads -= 1
-                        return
-            else:
-                with self._lock:
+                job = None
+            if job:
+                job()
+            with self._lock:
+                if job:
                     self._unfinished -= 1
+                elif self._threads > self._unfinished:
+                    self._threads -= 1
+                    return

@@ -1,11 +1,12 @@
 """Whatever happens to our requests, the app gets its response, and the cluster gets a rest."""
 
 import base64
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from opensearchpy import OpenSearch, TransportError
+from opensearchpy import OpenSearch, RequestsHttpConnection, Transport, TransportError
 
 import qpp_search
 from tests.support.proxy import FAULTS
@@ -60,7 +61,7 @@ def test_a_fault_in_any_other_request(library, proxy, index, fault):
         block = check_survives(library, proxy, index, fault, later)
         assert (block["status"] != "ok", block["predictors"]["phm1@10"]) == (True, None)
     block = check_survives(library, proxy, index, fault, lambda seen: seen.endpoint == "_settings")
-    assert block["status"] == "ok" or fault in ("hang", "slow", 429)  # settings are optional
+    assert (block["status"] == "ok") == (fault == 403)  # a role that only reads gets no settings
 
 
 @pytest.mark.parametrize("status", [403, 400, 405])
@@ -221,3 +222,83 @@ def test_threads_share_a_client_whose_cache_keeps_evicting(wrap, index, monkeypa
         assert list(got) == [expected[text] for text in QUERIES * 15]
     assert qpp_search.counters(wrapped)["cache_bytes"] < 64 * 2**20
     assert qpp_search.counters(wrapped)["cache_misses"] > 80
+
+
+USER = threading.local()
+
+
+def token_for_urllib3(method, url, body):
+    return {"Authorization": USER.name}
+
+
+def token_for_requests(request):
+    request.headers["Authorization"] = USER.name
+    return request
+
+
+class Tenanted(Transport):
+    def perform_request(self, method, url, headers=None, **rest):
+        return super().perform_request(method, url, headers={"authorization": USER.name}, **rest)
+
+
+@pytest.mark.parametrize("mode", ["inline", "background"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"http_auth": token_for_urllib3},
+        {"http_auth": token_for_requests, "connection_class": RequestsHttpConnection},
+        {"transport_class": Tenanted},
+    ],
+    ids=["function", "requests", "subclass"],
+)
+def test_credentials_that_the_client_adds_for_each_caller(proxy, index, settings, mode):
+    records = []
+    options = {"mode": mode, "on_prediction": records.append, "deadline": None}
+    ours = qpp_search.transport_class(settings.get("transport_class", Transport), **options)
+    for wrapped in (
+        qpp_search.wrap(OpenSearch(proxy.url, **settings), **options),
+        OpenSearch(proxy.url, **settings | {"transport_class": ours}),
+    ):
+        for USER.name in ("ann", "bob"):
+            proxy.seen.clear()
+            wrapped.search(index=index, body=BODY)
+            wrapped.close()
+            assert {seen.headers["authorization"] for seen in proxy.seen} == {USER.name}
+            assert records[-1]["qpp"]["status"] == "ok"
+        assert qpp_search.counters(wrapped)["cache_hits"] == 0
+
+
+def test_a_signer_signs_each_of_our_requests(proxy, index):
+    plain = OpenSearch(
+        proxy.url, http_auth=lambda method, url, body: {"x-signed": url.split("?")[0]}
+    )
+    with qpp_search.wrap(plain, deadline=None) as wrapped:
+        assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
+    assert all(seen.headers["x-signed"] == proxy.url + seen.path for seen in proxy.seen)
+
+
+def test_a_layout_is_finished_by_the_next_search(wrapped, proxy, make_index):
+    index = make_index(documents(), MAPPINGS, {"number_of_shards": 2})
+    for fault in (500, None):
+        proxy.spoil(fault, "_msearch")  # the search for routing keys
+        block = wrapped.search(index=index, body=BODY)["qpp"]
+    assert (block["status"], len(proxy.extras("_mapping"))) == ("ok", 1)
+
+
+def test_the_deadline_also_bounds_a_batchs_arithmetic(wrap, index, monkeypatch):
+    wrapped, lines = wrap(deadline=5), [{}, BODY] * 3
+    monkeypatch.setattr("qpp_search.pipeline.exchange._GRACE", -10)
+    items = wrapped.msearch(index=index, body=lines)["responses"]
+    assert [item["qpp"]["reason"]["code"] for item in items] == ["deadline"] * 3
+    assert [item["qpp"]["status"] for item in items[1:]] == ["error"] * 2
+
+
+def test_closing_ends_our_threads(client, index):
+    before = set(threading.enumerate())
+    with qpp_search.wrap(client) as wrapped:
+        wrapped.search(index=index, body=BODY)
+        started = set(threading.enumerate()) - before
+    for thread in started:
+        thread.join(5)
+    assert started
+    assert not any(thread.is_alive() for thread in started)

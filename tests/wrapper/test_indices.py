@@ -62,6 +62,15 @@ SHAPES = {
     ),
     "dotted key": ({"properties": {"o.t": ENGLISH}}, lambda t: {"o.t": t}, "o.t"),
     "array": (MAPPINGS, lambda t: {"text": [*halves(t), None]}, "text"),
+    "beside a number": (
+        {
+            "properties": {
+                "text": ENGLISH | {"fields": {"n": {"type": "integer", "ignore_malformed": True}}}
+            }
+        },
+        as_text,
+        "text",
+    ),
     "strict": (MAPPINGS | {"dynamic": "strict"}, as_text, "text"),
     "copy_to": (copied(ENGLISH), as_halves, "all"),
     "copy_to, own value": (
@@ -113,6 +122,15 @@ def test_a_nested_field(wrap, make_index, clean, child):
         "no_total_frequency",
         {"clarity": None},
     )
+
+
+def test_a_nested_field_searched_from_the_root(wrapped, make_index, clean):
+    mappings = nested(ENGLISH)
+    mappings["properties"]["c"]["include_in_root"] = True
+    index = make_index(reshaped(lambda text: {"c": [{"t": text}]}), mappings)
+    block = wrapped.search(index=index, body=match(TEXT, "c.t"))["qpp"]
+    assert block["status"] == "ok"
+    assert block["predictors"]["phm1@10"] == pytest.approx(clean.expected["phm1@10"])
 
 
 def test_the_children_of_a_document_are_one_point(wrap, make_index):
@@ -325,6 +343,30 @@ def test_a_low_result_window(wrapped, proxy, make_index):
     )
 
 
+def test_a_low_result_window_that_holds_every_match(wrapped, make_index):
+    index = make_index(documents(40), MAPPINGS, {"max_result_window": 50})
+    assert wrapped.search(index=index, body=match(TEXT))["qpp"]["status"] == "ok"
+
+
+def test_a_text_field_under_a_number_spoils_nothing(wrapped, make_index):
+    number = {"type": "long", "fields": {"text": {"type": "text"}}}
+    index = make_index(documents(), {"properties": {"text": ENGLISH, "n": number}})
+    body = {"query": {"multi_match": {"query": f"{TEXT} 7"}}}
+    assert wrapped.search(index=index, body=body)["qpp"]["status"] == "ok"
+
+
+def test_a_failed_reload_keeps_what_was_known(wrapped, proxy, make_index, clean, monkeypatch):
+    monkeypatch.setattr("qpp_search.engine.layout.LIFETIME", 0)
+    docs = [doc | {"other": "wing"} for doc in documents()]
+    index = make_index(docs, MAPPINGS, {"query.default_field": "text"})
+    for fault in (None, 500):
+        proxy.spoil(fault, "_settings")
+        assert (
+            values(wrapped.search(index=index, body={"query": {"multi_match": {"query": TEXT}}}))
+            == clean
+        )
+
+
 def test_a_remote_index_gets_score_predictors(wrapped, proxy, client, index):
     reply = client.search(index=index, body=match(TEXT, size=100))
     proxy.rule = lambda seen: reply
@@ -340,10 +382,12 @@ def test_signals_and_log_do_not_tell_hidden_words_from_absent_ones(client, wrap,
     records = []
     wrapped = wrap(on_prediction=records.append)
     for prefix in ("wing flutter", "report", ""):
-        told = []
+        told, signals = [], []
         for word in ("merger", "zzzqqq"):
             wrapped.search(index=alias, body=match(f"{prefix} {word}"))
             block = records[-1]["qpp"]
-            shown = [block["signals"], block["reason"], records[-1]["missing_terms"]]
+            shown = [block["reason"], records[-1]["missing_terms"]]
+            signals += [block["signals"]] * block["hard"]
             told.append(json.dumps(shown).replace(word, "WORD"))
         assert told[0] == told[1]
+        assert signals[:1] == signals[-1:]

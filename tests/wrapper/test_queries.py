@@ -185,6 +185,32 @@ def test_a_search_without_a_ranking_is_skipped_at_no_cost(
     assert not proxy.extras()
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"query_string": {"query": "win*"}},
+        {"match_bool_prefix": {"text": "win"}},
+        {"match": {"text": {"query": "the", "zero_terms_query": "all"}}},
+    ],
+    ids=str,
+)
+def test_text_that_scores_every_hit_alike_is_skipped(wrapped, index, query):
+    block = wrapped.search(index=index, body={"query": query})["qpp"]
+    assert block["reason"]["code"] == "constant_scores"
+
+
+@pytest.mark.parametrize("rest", [{}, {"sort": ["n"]}, {"size": 0}], ids=str)
+@pytest.mark.parametrize("mapping_visible", [True, False])
+def test_a_filter_value_is_never_logged_as_text(wrap, proxy, index, rest, mapping_visible):
+    proxy.spoil(None if mapping_visible else 403, "_mapping")
+    secret = match("k1", "kind")["query"]
+    assert record_of(wrap, index, {"query": secret} | rest)["user_query"] is None
+    record = record_of(wrap, index, {"query": {"bool": {"must": [secret, MATCH]}}} | rest)
+    assert record["user_query"] == (TEXT if mapping_visible else None)
+    lone = record_of(wrap, index, match(TEXT) | rest)["user_query"]
+    assert lone == (TEXT if mapping_visible or not rest else None)
+
+
 def test_deep_nesting_is_refused(wrapped, proxy, index):
     proxy.rule = lambda seen: {"hits": {"hits": []}}
     assert (
@@ -261,10 +287,15 @@ def test_a_field_may_be_named_like_a_query(wrapped, make_index):
     assert wrapped.search(index=index, body=match(TEXT, "neural"))["qpp"]["status"] == "ok"
 
 
-def test_a_match_on_semantic_text_is_not_repeated(wrapped, proxy, index):
+@pytest.mark.parametrize(
+    "body",
+    [match(TEXT), {"query": {"bool": {"must": match("k1", "kind")["query"], "filter": MATCH}}}],
+    ids=["ranking", "filtering"],
+)
+def test_a_match_on_semantic_text_is_not_repeated(wrapped, proxy, index, body):
     semantic = {index: {"mappings": {"text": {"mapping": {"text": {"type": "semantic_text"}}}}}}
     proxy.rule = lambda seen: semantic if seen.endpoint == "_mapping" else None
-    assert wrapped.search(index=index, body=match(TEXT))["qpp"]["reason"]["code"] == "not_repeated"
+    assert wrapped.search(index=index, body=body)["qpp"]["reason"]["code"] == "not_repeated"
     assert not proxy.extras("_search")
 
 
@@ -277,9 +308,11 @@ def test_a_default_pipeline_runs_once(client, wrapped, proxy, make_index, settin
     client.indices.put_settings(index=index, body={"index.search.default_pipeline": index})
     proxy.spoil(None if settings_visible else 403, "_settings")
     block = wrapped.search(index=index, body=match(TEXT))["qpp"]
+    later = wrapped.search(index=index, body=match(TEXT) | {"from": 120})["qpp"]
     nodes = client.nodes.stats(metric="search_pipeline")["nodes"].values()
     client.transport.perform_request("DELETE", path)
-    assert sum(n["search_pipeline"]["pipelines"][index]["request"]["count"] for n in nodes) == 1
+    assert sum(n["search_pipeline"]["pipelines"][index]["request"]["count"] for n in nodes) == 2
+    assert set(later["predictors"].values()) == {None}  # they would be of documents that it hides
     assert (block["status"], block["difficulty"]) == ("partial", None)
 
 
