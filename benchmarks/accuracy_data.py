@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from accuracy_tasks import DERIVED, LONG, NINE, TESTED, Search, load_task, searches
+from accuracy_tasks import DERIVED, LONG, NINE, TESTED, UNTOUCHED, Search, load_task, searches
 from opensearchpy import OpenSearch
 
 from qpp_search.clients import observe
@@ -72,7 +72,8 @@ class Workbench:
     @contextmanager
     def index(self, task):
         documents = ({"_id": key, "text": text} for key, text in task.documents.items())
-        with temporary_index(self.client, documents) as name:
+        analyzer = UNTOUCHED.get(task.name, "english")
+        with temporary_index(self.client, documents, analyzer=analyzer) as name:
             yield name
 
     def found(self, name) -> dict[str, list[Found]]:
@@ -80,11 +81,11 @@ class Workbench:
         path = self.cache / f"{name}.pickle"
         if not path.exists():
             path.write_bytes(pickle.dumps(self._search(name)))
-        task, kinds = pickle.loads(path.read_bytes())
+        documents, kinds = pickle.loads(path.read_bytes())
         for kind, items in kinds.items():
             for place, item in enumerate(items):
                 if self.judge and item.hits and place < judged_count(name, kind):
-                    texts = [task[key] for key in item.hits]
+                    texts = [documents[key] for key in item.hits]
                     item.evidence.judge_scores = np.array(self.judge(item.search.text, texts))
                 deep = kind == "judged" and place < DEEP_VECTORS
                 item.example = Example.of(item.evidence, RANGE_DEPTHS if deep else [10])
@@ -135,6 +136,8 @@ def judged_count(name, kind):
     if name in NINE:
         some = {"judged": TESTED, "removed": 50, "off_topic": 30, "gibberish": 8}
         return some.get(kind, 8 if kind in ("title", "rare", "broad") else 0)
+    if name in UNTOUCHED:
+        return TESTED * (UNTOUCHED[name] == "english")  # the judge reads only English
     return 100 if kind == "judged" else 0
 
 
@@ -142,6 +145,6 @@ def parser(description):
     options = argparse.ArgumentParser(description=description)
     options.add_argument("data", type=Path, help="a folder that holds collections/ and runs/")
     options.add_argument("--url", default="http://localhost:9200")
-    options.add_argument("--cache", type=Path, default=Path(".cache/accuracy"))
+    options.add_argument("--cache", type=Path, default=Path(".accuracy_cache"))
     options.add_argument("--no-judge", action="store_true", help="leave out the cross-encoder")
     return options

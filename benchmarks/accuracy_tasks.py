@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from qpp_search.demo.corpus import stdlib_documents
 from qpp_search.inputs.collection import read_collection
 
 NINE = (
@@ -15,7 +16,21 @@ NINE = (
     "climate-fever-sent",
 )  # fmt: skip
 LONG = "covidqa-long"
-DERIVED = ("arxiv-known", "arxiv-match", "arxiv-topic", "arxiv-titles")
+# Made from bulk-arxiv: which field of a paper is indexed, and what a query seeks.
+DERIVED = {
+    "arxiv-known": ("text", "abstract"),
+    "arxiv-match": ("title", "title"),
+    "arxiv-topic": ("text", "topic"),
+    "arxiv-titles": ("title", "topic"),
+}
+# Never trained on, and never looked at while the model was designed. By their analyzers.
+UNTOUCHED = {
+    "stdlib": "english",
+    "xquad-de": "german",
+    "xquad-ru": "russian",
+    "xquad-ar": "arabic",
+    "xquad-zh": "cjk",
+}
 TESTED = 250  # queries of each collection; training reads up to TRAINED
 TRAINED = 600
 _FILLER = """a an and are as at be but by for from if in into is it no not of on or such that the
@@ -53,6 +68,11 @@ class Search:
 def load_task(data: Path, name: str) -> Task:
     if name in DERIVED:
         return _derived(data, name)
+    if name == "stdlib":  # a function's name seeks its docstring
+        entries = stdlib_documents()
+        queries = _sample({entry["_id"]: entry["title"] for entry in entries})
+        documents = {entry["_id"]: entry["text"] for entry in entries}
+        return Task(name, documents, queries, {key: {key: 1} for key in queries})
     collection = read_collection(data / "collections" / name)
     documents = {record["_id"]: record["text"] for record in collection.documents()}
     titles = sorted({record["title"] for record in collection.records()} - {""})
@@ -66,11 +86,12 @@ def _sample(queries):
 
 
 def _derived(data, name):
-    """Short queries and short documents, which the nine lack. Relevance is set by a rule."""
+    """Short queries and short documents, which the nine lack. A rule sets relevance."""
     papers = list(read_collection(data / "collections" / "bulk-arxiv").records())
     draw = random.Random(name)
+    shown, sought = DERIVED[name]
     papers = draw.sample(papers, 12_000)
-    shown, hidden = ("text", "title") if name in DERIVED[::2] else ("title", "text")
+    hidden = "title" if shown == "text" else "text"
     holders = defaultdict(set)
     for paper in papers:
         for word in words(paper[hidden]):
@@ -78,16 +99,16 @@ def _derived(data, name):
 
     def phrase(paper, shortest, longest):
         kept = [word for word in words(paper["title"]) if word not in FILLER]
-        size = draw.randint(shortest, longest)
-        start = draw.randint(0, max(0, len(kept) - size))
-        return kept[start : start + size]
+        length = draw.randint(shortest, longest)
+        start = draw.randint(0, max(0, len(kept) - length))
+        return kept[start : start + length]
 
     queries, judgments = {}, {}
     for paper in papers:
         relevant = {paper["_id"]}
-        if name == "arxiv-known":  # part of a title seeks its abstract
+        if sought == "abstract":  # part of a title seeks its abstract
             query = phrase(paper, 3, 7)
-        elif name == "arxiv-match":  # a line of an abstract seeks its title
+        elif sought == "title":  # a line of an abstract seeks its title
             query = draw.choice(paper["text"].split(". ")[:4]).split()[: draw.randint(6, 20)]
         else:  # a phrase seeks all papers whose other field holds it
             query = phrase(paper, 1, 4) or ["paper"]
@@ -107,6 +128,9 @@ def match(text, **options):
 
 def searches(data: Path, task: Task) -> dict[str, list[Search]]:
     """The judged queries, and the kinds of query that real traffic adds to them."""
+    judged = [Search(text, match(text), name) for name, text in task.queries.items()]
+    if task.name in UNTOUCHED:
+        return {"judged": judged[:TESTED]}
     draw = random.Random(task.name)
     frequency = task.frequency
     tested = dict(list(task.queries.items())[:TESTED])
@@ -157,7 +181,7 @@ def searches(data: Path, task: Task) -> dict[str, list[Search]]:
         if len(words(tested[name])) <= 20
     }
     return {
-        "judged": [Search(text, match(text), name) for name, text in task.queries.items()],
+        "judged": judged,
         "off_topic": foreign,
         "gibberish": plain(gibberish() for _ in range(50)),
         "typo": [Search(text, match(text), name) for name, text in typos.items()],

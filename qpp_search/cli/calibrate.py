@@ -11,6 +11,7 @@ from qpp_search.cli.cluster import Cluster, Target
 from qpp_search.cli.options import (
     PATH,
     Command,
+    Decorator,
     cluster_options,
     json_option,
     judge_option,
@@ -29,7 +30,7 @@ MAX_QUERIES = 2000  # more would move the threshold by under a percentage point
 
 def profile_options(command: Command) -> Command:
     """Those of both commands that write a profile."""
-    options = [
+    options: list[Decorator] = [
         click.option(
             "-o", "--output", type=PATH, metavar="FILE", required=True, help="The profile to write."
         ),

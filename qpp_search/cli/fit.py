@@ -86,7 +86,8 @@ def _judged(searcher: "Searcher", texts: dict[str, str], qrels: Path, metric: st
         hits=max(metric_depth(metric), PAGE),
         scores=max(SIGMA_DEPTHS),
     )
-    check_documents(found.rankings, {query: matched.judgments[query] for query in found.rankings})
+    if found.rankings:
+        check_documents(found.rankings, {name: matched.judgments[name] for name in found.rankings})
     found.labels = metric_values(metric, found.rankings, matched.judgments)
     return found
 

@@ -31,6 +31,7 @@ TERMS = (
     "missing", "words", "rarity", "shared", "last_merge", "merge_steps",
 )  # fmt: skip
 _LARGEST_LOGIT = 15.0
+_NO_HIT = -11.0  # the logit for a rank that holds no hit
 _JUDGE_SHARPNESS = np.array([0.25, 0.5, 1.0])[:, None]
 _JUDGE_BARS = np.array([-4.0, 0.0, 4.0])[:, None]  # logits from which a hit counts as relevant
 _JUDGE_WEIGHTS = np.array([0.15, 0.3, 0.6])[:, None, None]
@@ -209,19 +210,18 @@ def logits(judge_scores: Floats) -> Floats:
 
 def judged(logits: Floats) -> Floats:
     """JUDGED: how good the judge finds the hits, and how far it agrees with their order."""
-    size = len(logits)
-    discount = DISCOUNT[:size]
-    first, top, rest = _POOLINGS[size] @ logits
+    logits = np.append(logits, [min(logits.min(), _NO_HIT)] * (TOP - len(logits)))
+    first, top, rest = _POOLINGS[TOP] @ logits
     best = logits.max()
     odds = np.exp(_JUDGE_SHARPNESS * (logits - best))
     gains = 1 / (1 + np.exp((_JUDGE_BARS - logits) / 2))
-    ideal = np.sort(gains)[:, ::-1] @ discount
-    lead = first - (logits[1:].max() if size > 1 else 0)
+    ideal = np.sort(gains)[:, ::-1] @ DISCOUNT
+    lead = first - logits[1:].max()
     return np.concatenate(
         [
             [first, top, rest, best, logits.std(), top - logits.mean(), math.asinh(lead)],
-            odds @ discount / odds.sum(axis=1),
-            gains @ discount / (ideal + 0.3),
+            odds @ DISCOUNT / odds.sum(axis=1),
+            gains @ DISCOUNT / (ideal + 0.3),
         ]
     )
 

@@ -1,5 +1,6 @@
 """A judge reads the query and the top hits, and scores how well each hit answers."""
 
+import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -10,7 +11,9 @@ from qpp_search.runtime.extras import require
 
 Judge: TypeAlias = Callable[[str, list[str]], Sequence[float]]
 
-_MAX_CHARACTERS = 8000  # well past the 512 tokens that a cross-encoder reads
+_READABLE = 2500  # characters, or about the 512 tokens that a cross-encoder reads
+_PASSAGE = 1500
+_MAX_TEXT = 200_000
 
 
 def load_judge(judge: str | Judge) -> Judge:
@@ -23,6 +26,21 @@ def load_judge(judge: str | Judge) -> Judge:
         )
     require("semantic", "sentence_transformers")
     return _cross_encoder(judge)
+
+
+def best_passage(query: str, text: str) -> str:
+    """The text, or if it is too long to read, the part that holds the query's rarer words."""
+    if len(text) <= _READABLE:
+        return text
+    starts = range(0, min(len(text), _MAX_TEXT) - _PASSAGE // 2, _PASSAGE // 2)
+    passages = [text[start : start + _PASSAGE] for start in starts]
+    folded = [passage.casefold() for passage in passages]
+    merit = [0.0] * len(passages)
+    for stem in sorted({word[:6] for word in re.findall(r"\w+", query[:_READABLE].casefold())}):
+        holders = [place for place, passage in enumerate(folded) if stem in passage]
+        for place in holders:
+            merit[place] += len(holders) ** -0.5
+    return passages[merit.index(max(merit))]
 
 
 @cache
@@ -46,7 +64,7 @@ def _cross_encoder(name: str) -> Judge:
     lock = threading.Lock()  # a tokenizer cannot be shared between threads
 
     def score(query: str, texts: list[str]) -> Sequence[float]:
-        pairs = [(query[:_MAX_CHARACTERS], text[:_MAX_CHARACTERS]) for text in texts]
+        pairs = [(query[:_READABLE], best_passage(query, text)) for text in texts]
         with lock:
             logits = model.predict(pairs, batch_size=batch, show_progress_bar=False)
         return [float(logit) for logit in logits]

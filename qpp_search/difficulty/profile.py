@@ -100,8 +100,9 @@ def load_profile(path: str | os.PathLike[str]) -> Profile:
         if view not in VIEWS or not model.suits(len(VIEWS[view])):
             raise _damaged(path, f"its model {view!r} has the wrong shape")
     for name, (low, high) in profile.ranges.items():
-        if low > high:
-            raise _damaged(path, f"its range for {name!r} runs backwards")
+        depth = name.partition("@")[2]
+        if low > high or not {f"phm1@{depth}", f"phmvar@{depth}"} <= profile.ranges.keys():
+            raise _damaged(path, f"its range for {name!r} runs backwards, or has no partner")
     return profile
 
 

@@ -71,13 +71,17 @@ def _model(view: str, batches: Sequence[Batch]) -> Model:
     quality = ridge.coef_ * factors
     quality[features] = ridge.intercept_
 
+    # Where it can, the gate reads no judge: one on another scale would turn every query to junk.
+    signs = len(VIEWS["full"]) if view == "full_judge" else features
     gate = LogisticRegression(C=1 / _JUNK_PENALTY, solver="newton-cholesky").fit(
-        np.vstack([basis, model.basis(junk.rows)])[:, :features],
+        np.vstack([basis, model.basis(junk.rows)])[:, :signs],
         np.repeat([0, 1], [len(basis), len(junk.rows)]),
         np.append(answerable.weights * (1 - JUNK_SHARE), junk.weights * JUNK_SHARE),
     )
     model = replace(
-        model, quality=rounded(quality), junk=rounded(np.append(gate.coef_, gate.intercept_))
+        model,
+        quality=rounded(quality),
+        junk=rounded(np.concatenate([gate.coef_[0], np.zeros(features - signs), gate.intercept_])),
     )
     return _with_regime(view, model, _of(view, batches, "judged"))
 

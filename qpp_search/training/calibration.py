@@ -39,7 +39,7 @@ class Calibration:
 
 def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
     models = dict(base.models)
-    done = {}
+    done: dict[str, tuple[int, float]] = {}
     for view in learnable_views(base, examples):
         rows = seen_by(view, examples)[1]
         model = base.models.get(view) or _vector_model(rows)

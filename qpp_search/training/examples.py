@@ -30,6 +30,7 @@ class Example:
         values = {
             f"{name}@{depth}": measure(evidence.barcode(depth))
             for depth in depths
+            if len(evidence.barcode(depth)) > 1  # a range is of use only if both have one
             for name, measure in (("phm1", last_merge), ("phmvar", step_variance))
         }
         return cls(

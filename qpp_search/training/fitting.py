@@ -109,7 +109,7 @@ def _estimate(ease: Floats, actual: Floats) -> Estimate:
     expected = logistic(slope * odds + intercept)
     misses = np.sort(np.abs(shares - expected) / Estimate.deviation(expected))
     width = misses[math.ceil(COVERAGE * (len(misses) + 1)) - 1]
-    return Estimate(*rounded(np.array([slope, intercept, width])), ceiling)
+    return Estimate(float(slope), float(intercept), float(width), ceiling)
 
 
 def _best_sigma(examples: Sequence[Example], actual: Floats) -> tuple[int | None, float | None]:

@@ -1,0 +1,98 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from qpp_search.difficulty.profile import BUILTIN, builtin_profile, load_profile
+from qpp_search.errors import ProfileError
+from qpp_search.predictors.evidence import Documents, Evidence, Query
+
+
+def edited(change):
+    profile = json.loads(BUILTIN.read_text())
+    change(profile)
+    return json.dumps(profile).encode()
+
+
+DAMAGED = {
+    "empty": b"",
+    "cut short": BUILTIN.read_bytes()[:5000],
+    "a pickle": b"\x80\x04\x95\xff",
+    "another JSON file": b'{"name": "package"}',
+    "a list": b"[1]",
+    "deep": b'{"format": 1, "x": ' + b"[" * 100_000,
+    "huge": b" " * 6_000_000,
+    "no models": edited(lambda p: p["models"].clear()),
+    "a lost weight": edited(lambda p: p["models"]["full"]["quality"].pop()),
+    "not a number": edited(lambda p: p["models"]["full"].update(center=[float("nan")])),
+    "a zero scale": edited(lambda p: p["models"]["page"].update(scale=[0] * 10)),
+    "an unsorted reference": edited(lambda p: p["models"]["full"]["reference"].reverse()),
+    "an unknown view": edited(lambda p: p["models"].update(other=p["models"]["full"])),
+    "a threshold of 2": edited(lambda p: p.update(threshold=2)),
+    "a backward range": edited(lambda p: p["ranges"]["phm1@10"].reverse()),
+    "half of a range pair": edited(lambda p: p["ranges"].pop("phmvar@10")),
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGED)
+def test_a_damaged_profile_is_refused_by_name(tmp_path, kind):
+    path = tmp_path / "mine.json"
+    path.write_bytes(DAMAGED[kind])
+    with pytest.raises(ProfileError, match=r"mine\.json is damaged"):
+        load_profile(path)
+
+
+def test_another_format_and_a_missing_file_are_named(tmp_path):
+    path = tmp_path / "mine.json"
+    with pytest.raises(ProfileError, match="No such file"):
+        load_profile(path)
+    path.write_text('{"format": 2, "models": "anything"}')
+    with pytest.raises(ProfileError, match="format 2"):
+        load_profile(path)
+
+
+def test_a_profile_survives_an_editor(tmp_path):
+    path = tmp_path / "mine.json"
+    text = json.dumps(json.loads(BUILTIN.read_text()), indent=2)
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert load_profile(path) == builtin_profile()
+
+
+def test_the_builtin_profile_is_small_and_has_the_usual_ranges():
+    assert BUILTIN.stat().st_size < 100_000
+    for depth in (5, 10, 20, 50, 100):
+        for name in ("phm1", "phmvar"):
+            low, high = builtin_profile().ranges[f"{name}@{depth}"]
+            assert 0 <= low < high <= 1
+
+
+def test_a_profile_of_format_1_still_means_the_same():
+    """If this fails, a feature or the waves changed, and profiles that users hold would be wrong."""
+    cells = np.arange(60)
+    documents = Documents(
+        10, cells // 6, cells * 7 % 23, 1.0 + cells % 3, 1.0 + cells * 7 % 23 / 5, cells * np.nan
+    )
+    in_hits = np.array([[2, 1, 0]] * 3 + [[1, 0, 0]] * 7, dtype=float)
+    frequencies = np.array([120.0, 9, 40])
+    query = Query(["a", "b", "c"], np.ones(3), frequencies, frequencies * 2, 5000, 70_000, in_hits)
+    evidence = Evidence(
+        9 * np.arange(1, 101) ** -0.2,
+        query=query,
+        documents=documents,
+        judge_scores=np.linspace(4, -6, 10),
+    )
+    verdict = load_profile(Path(__file__).with_name("format-1.json")).assess(evidence)
+    assert verdict.difficulty == pytest.approx(0.5408496, abs=1e-6)
+
+
+def test_a_verdict_loads_no_heavy_library():
+    code = (
+        "import sys, numpy\n"
+        "from qpp_search.difficulty.profile import Evidence, builtin_profile\n"
+        "builtin_profile().assess(Evidence(numpy.ones(3)))\n"
+        "assert not {'sklearn', 'scipy.stats', 'torch'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
