@@ -23,6 +23,7 @@ from qpp_search.inputs.judgments import read_judgments
 from qpp_search.inputs.queries import read_queries
 from qpp_search.inputs.runs import read_run
 from qpp_search.inputs.template import Template
+from qpp_search.predictors.evidence import Evidence
 from qpp_search.training.builtin import train
 from qpp_search.training.calibration import MIN_QUERIES, calibrate
 from qpp_search.training.collecting import Searcher
@@ -237,6 +238,20 @@ def trec_runs(data, profile_without):
     return tables.values()
 
 
+def vector_runs(runs, profile_without):
+    """Only the first page is seen, as on a live vector search. No judgments are learned from."""
+    table = Table("The same, on the first page of dense and learned-sparse runs")
+    base = profile_without("dl19")
+    for name, found, quality in runs:
+        if name.startswith("dl19") and "bm25" not in name:
+            pages = [Evidence(example.scores[:10], lexical=False) for example in found]
+            profile = calibrate(base, [Example.of(page) for page in pages]).profile
+            difficulty = [profile.assess(page).difficulty for page in pages]
+            kendall = agreement(difficulty, quality, resamples=0).values["kendall"]
+            table.add("After `calibrate`", name, -kendall)
+    return table
+
+
 def main():
     options = parser(__doc__)
     options.add_argument("--plot", type=Path, default=Path("docs/images/rerank.png"))
@@ -274,6 +289,7 @@ def main():
         table.print()
     for table in trec_runs(bench.data, profile_without):
         table.print()
+    vector_runs(runs, profile_without).print()
     if gains:
         print("", *shares_table(gains), sep="\n")
         draw(gains, arguments.plot)

@@ -41,20 +41,22 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     """Ease is the quality to expect of an on-topic query, times the chance that this is one.
 
     Quality is a kernel regression, written as a sum of the features and of fixed waves over
-    them (random Fourier features). The chance of junk is a logistic regression.
+    them (random Fourier features). The chance of junk is the lowest that any of a few
+    logistic regressions gives.
     """
 
     center: list[Number]
     scale: list[Annotated[float, msgspec.Meta(ge=1e-6, le=1e9)]]
     quality: list[Number]  # a weight for each column of `basis`
-    junk: list[Number]  # a weight for each feature, then the intercept
+    junk: list[list[Number]]  # each regression's weight for each feature, then its intercept
     reference: list[Share]  # evenly spaced quantiles of the reference queries' ease
     regime: list[Number] = []  # added to the features' weights as far as queries have many answers
     estimate: Estimate | None = None
 
     def suits(self, features: int) -> bool:
         return (
-            len(self.center) == len(self.scale) == len(self.junk) - 1 == features
+            len(self.center) == len(self.scale) == features
+            and set(map(len, self.junk)) == {features + 1}
             and len(self.quality) == features + 1 + 2 * WAVES
             and len(self.regime) in (0, features)
             and len(self.reference) > 1
@@ -71,7 +73,8 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
 
     def junk_logit(self, basis: Floats) -> Floats:
         junk = self._arrays[3]
-        return basis[..., : len(junk)] @ junk
+        lowest: Floats = (basis[..., : junk.shape[1]] @ junk.T).min(axis=-1)
+        return lowest
 
     def ease(self, basis: Floats) -> Floats:
         return logistic(basis @ self._arrays[2]) * logistic(-_DECISIVE * self.junk_logit(basis))

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from qpp_search.difficulty.features import SHAPE, TERMS
 from qpp_search.difficulty.model import Model
 from qpp_search.difficulty.profile import Profile
 from qpp_search.difficulty.views import VIEWS
@@ -71,18 +72,18 @@ def _model(view: str, batches: Sequence[Batch]) -> Model:
     quality = ridge.coef_ * factors
     quality[features] = ridge.intercept_
 
-    # Where it can, the gate reads no judge: one on another scale would turn every query to junk.
-    signs = len(VIEWS["full"]) if view == "full_judge" else features
-    gate = LogisticRegression(C=1 / _JUNK_PENALTY, solver="newton-cholesky").fit(
-        np.vstack([basis, model.basis(junk.rows)])[:, :signs],
-        np.repeat([0, 1], [len(basis), len(junk.rows)]),
-        np.append(answerable.weights * (1 - JUNK_SHARE), junk.weights * JUNK_SHARE),
-    )
-    model = replace(
-        model,
-        quality=rounded(quality),
-        junk=rounded(np.concatenate([gate.coef_[0], np.zeros(features - signs), gate.intercept_])),
-    )
+    def gate(signs: int) -> list[float]:
+        regression = LogisticRegression(C=1 / _JUNK_PENALTY, solver="newton-cholesky").fit(
+            np.vstack([basis, model.basis(junk.rows)])[:, :signs],
+            np.repeat([0, 1], [len(basis), len(junk.rows)]),
+            np.append(answerable.weights * (1 - JUNK_SHARE), junk.weights * JUNK_SHARE),
+        )
+        unread = np.zeros(features - signs)
+        return rounded(np.concatenate([regression.coef_[0], unread, regression.intercept_]))
+
+    # A judge may clear a query, but not condemn it alone: it may not suit the language or texts.
+    gates = [gate(features), *([gate(len(SHAPE + TERMS))] if view == "full_judge" else [])]
+    model = replace(model, quality=rounded(quality), junk=gates)
     return _with_regime(view, model, _of(view, batches, "judged"))
 
 

@@ -19,7 +19,7 @@ def blank_model(rows: Floats, weights: Floats, least_scale: float = 0.01) -> Mod
     """It standardises these features, and so far finds every search alike."""
     center = np.average(rows, axis=0, weights=weights)
     scale = np.sqrt(np.average((rows - center) ** 2, axis=0, weights=weights)) + least_scale
-    no_junk = [0.0] * len(center) + [-30.0]
+    no_junk = [[0.0] * len(center) + [-30.0]]
     quality = [0.0] * (len(center) + 1 + 2 * WAVES)
     return Model(rounded(center), rounded(scale), quality, no_junk, [0.0, 1.0])
 
@@ -39,7 +39,7 @@ def regime(view: str, basis: Floats, weights: Floats | None = None) -> float:
 def sparing(model: Model, basis: Floats, share: float, limit: float) -> Model:
     """Made lenient enough that this share of the searches has a logit of junk within the limit."""
     excess = max(float(np.quantile(model.junk_logit(basis), share)) - limit, 0.0)
-    return replace(model, junk=[*model.junk[:-1], round(model.junk[-1] - excess, 4)])
+    return replace(model, junk=[[*gate[:-1], round(gate[-1] - excess, 4)] for gate in model.junk])
 
 
 def with_reference(model: Model, basis: Floats, weights: Floats) -> Model:

@@ -151,6 +151,26 @@ def test_calibrate_gives_vector_searches_a_difficulty():
     assert [profile.assess(dense(first)).hard for first in (0.6, 0.76, 0.8, 0.9)] == [1, 1, 0, 0]
 
 
+@pytest.mark.parametrize("command", ["calibrate", "fit"])
+def test_a_search_that_is_never_repeated_gets_a_difficulty(
+    client, index, search, halves, files, tmp_path, command
+):
+    def body(text):
+        # This engine has no vector plugin, so a comment makes the script look like a vector one.
+        script = {"source": "/* cosineSimilarity */ _score / 40"}
+        return {"query": {"script_score": {**match(text), "script": script}}}
+
+    def blocks(**options):
+        bodies = map(body, list(halves[1].values())[:200])
+        return [found.block for _, found in observe(client, index, bodies, **options)]
+
+    (tmp_path / "body.json").write_text(json.dumps(body("{{query}}")))
+    inputs = files(dict(list(halves[0].items())[:300]))[: 4 if command == "fit" else 2]
+    printed_json(command, *search[:4], *search[6:], "--template", "body.json", *inputs)
+    assert {block["difficulty"] for block in blocks()} == {None}
+    assert 0.1 <= mean(block["hard"] for block in blocks(profile="profile.json")) <= 0.3
+
+
 def test_a_model_label_falls_as_the_best_hit_sinks():
     labels = [model_label(np.roll([6.0] + [-8.0] * 19, rank)) for rank in (0, 2, 15)]
     assert labels == pytest.approx([1, 0.5, 0], abs=0.01)
