@@ -33,6 +33,7 @@ def print_rates(rows):
                 "from plain", NEUTRAL, kinds=["hidden semantic"]
             ),
             "A loss from hybrid or dense search": among("from plain", -1, HARMFUL, ["semantic"]),
+            "Under 2%, with those of no effect": among("from plain", -NEUTRAL, NEUTRAL),
             "A lexical gain": among("from plain", NEUTRAL),
         },
         "Fall in nDCG@10": {

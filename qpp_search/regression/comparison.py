@@ -13,6 +13,7 @@ LISTED = 10
 
 _NOTABLE = 0.02
 _SCATTERED = 0.1
+_TWICE = 0.5  # a change is a share of the larger value
 _QUERY_WIDTH = 48
 _TERMS = 5
 
@@ -152,6 +153,9 @@ def _causes(move: Move, quote: Quote) -> dict[str, str]:
         causes["weaker_documents"] = "weaker top documents"
     if move.coherence is not None and move.coherence <= -_SCATTERED:
         causes["scattered_documents"] = "more scattered top documents"
+    if abs(move.length) >= _TWICE:
+        shift = "longer" if move.length > 0 else "shorter"
+        causes[f"{shift}_documents"] = f"much {shift} top documents"
     if move.change >= _NOTABLE:
         causes["stronger_documents"] = "stronger top documents"
     if not causes and move.kept == len(move.after):

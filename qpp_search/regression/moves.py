@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from statistics import fmean
 
 from qpp_search.difficulty.judge import Judge
 from qpp_search.errors import OptionError
@@ -29,6 +30,7 @@ class Move:
     kept: int = 0
     change: float = 0.0  # in the referee's measure, from -1 to 1
     coherence: float | None = None  # its change, likewise
+    length: float = 0.0  # the change in the hits' mean length, likewise
     gone: int = 0  # earlier hits that the index no longer holds
     cut: int = 0  # earlier hits whose text no longer matches as it did
     lost_terms: tuple[str, ...] = ()
@@ -84,6 +86,7 @@ class Rerun:
             kept=kept,
             change=change,
             coherence=None if gone else self._coherence_change(present, ranking),
+            length=0.0 if gone else _length_change(present, ranking),
             gone=gone if _ids_hold(entry.hits, ranking) else 0,
             cut=cut,
             lost_terms=tuple(w for w in referee.unmatched(ranking) if w not in entry.unmatched),
@@ -104,7 +107,8 @@ class Rerun:
         }
         if not misplaced:
             return True
-        if misplaced != {ranks[-1]} or len(ranking) < DEPTH:
+        # A vector or hybrid search may rank otherwise, or fail, when asked for more hits.
+        if misplaced != {ranks[-1]} or len(ranking) < DEPTH or self.searcher.is_semantic:
             return False
         # The last hits may be drawn from a tie that goes on below them.
         deeper = self.searcher.ranking(entry.text, self.fields, _TIE_DEPTH)
@@ -175,6 +179,12 @@ def _judged_change(judge: Judge, query: str, *sides: list[Document]) -> float:
         for text, score in zip(texts, scores, strict=True)
     }
     return _relative(*(strength([gains[document.text] for document in side]) for side in sides))
+
+
+def _length_change(*sides: list[Document]) -> float:
+    if not all(sides):
+        return 0.0
+    return _relative(*(fmean(len(document.text) for document in side) for side in sides))
 
 
 def _relative(before: float, after: float) -> float:

@@ -9,12 +9,13 @@ from qpp_search.regression.moves import Move
 
 Verdict: TypeAlias = Literal["unchanged", "changed", "worse"]
 
-SMALL_FALL = 0.012  # counts if it is steady over the queries
+SMALL_FALL = 0.015  # counts if it is steady over the queries
 LARGE_FALL = 0.04  # counts even if few queries account for it
 STEADY = 1.5  # standard errors, as are the next two
 COHERENT = 1.0
 SCATTERED = -2.0
 EXCUSABLE_FALL = 0.3  # unless the template shows a search by meaning
+LENGTH_SHIFT = 0.3  # much shorter or longer hits resemble each other for that reason alone
 COHERENCE_SHARE = 0.15  # of the fall in match; a real fault takes far more coherence with it
 
 
@@ -49,7 +50,11 @@ def _hold_together(moves: Sequence[Move], semantic: bool) -> bool:
     ]
     if semantic:  # the benefit of the doubt
         return _errors(surplus) > SCATTERED
-    return _errors(surplus) > COHERENT and -fmean(m.change for m in moves) < EXCUSABLE_FALL
+    return (
+        _errors(surplus) > COHERENT
+        and -fmean(move.change for move in moves) < EXCUSABLE_FALL
+        and abs(fmean(move.length for move in moves)) < LENGTH_SHIFT
+    )
 
 
 def _errors(values: Sequence[float]) -> float:

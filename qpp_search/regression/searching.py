@@ -30,7 +30,7 @@ class Searcher:
     @cached_property
     def is_semantic(self) -> bool:
         """Whether something other than the query's words may rank: vectors, or a reranker."""
-        body = json.dumps(self.template.body("text")).encode()
+        body = json.dumps(self.template.body("text"), default=str).encode()
         return not Search(self.index, {}, body, multi=False).reading.repeatable
 
     def sample(self) -> list[Strings]:

@@ -216,6 +216,32 @@ def test_a_search_by_meaning_passes_unless_it_scatters(client, make_index):
     assert "scattered_documents" in causes(result)
 
 
+def test_short_hits_are_not_excused_for_resembling_each_other(client, make_index):
+    rng = random.Random(5)
+    topics = ["lamp", "desk", "sofa", "oven", "sink", "door"]
+
+    def filler():
+        return " ".join("".join(rng.choices("abcdefghijklmnop", k=6)) for _ in range(30))
+
+    documents = [
+        {"text": f"{topic} " * 12 + filler(), "stub": False}
+        if n % 2
+        else {"text": f"{topic} see the catalogue {n}", "stub": True}
+        for topic in topics
+        for n in range(20)
+    ]
+    name = make_index(documents)
+
+    def only(stub):
+        query = {"must": {"match": {"text": "{{query}}"}}, "filter": {"term": {"stub": stub}}}
+        return Template({"query": {"bool": query}})
+
+    result = compare(record(client, name, topics, only(False)), client, name, only(True))
+    assert all(move.coherence > 0 and -0.3 < move.change < 0 for move in result.moves)
+    assert result.verdict == "worse"
+    assert "shorter_documents" in causes(result)
+
+
 def test_the_judge_is_the_referee(client, make_index):
     documents = [{"text": f"lamp {kind} {n}", "kind": kind} for kind in "ab" for n in range(3)]
     name = make_index(documents)
