@@ -8,7 +8,6 @@ The two sides of a row take turns, and each figure is a median.
 import argparse
 import io
 import json
-import math
 import os
 import subprocess
 import sys
@@ -20,12 +19,9 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import ir_measures
-import numpy as np
 from opensearchpy import OpenSearch
-from ripser import ripser
 from scipy import stats
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.metrics.pairwise import cosine_distances
+from textbook import textbook_search
 
 from qpp_search.cli.main import main as qpp_search
 from qpp_search.inputs.collection import read_collection, temporary_index
@@ -100,26 +96,10 @@ def textbook(client, index, collection):
     """Four raw predictors and their Kendall correlations; no `difficulty` and no intervals."""
     run, rows = {}, {}
     for key, text in collection.queries.items():
-        body = {"query": {"match": {"text": text}}}
-        hits = client.search(index=index, body=body)["hits"]["hits"]
-        if len(hits) < 3:
+        hits, values = textbook_search(client, index, {"query": {"match": {"text": text}}})
+        if values is None:
             continue
-        deeper = client.search(index=index, body={**body, "size": 100, "_source": False})
-        scores = np.array([hit["_score"] for hit in deeper["hits"]["hits"]])
-        reply = client.mtermvectors(
-            index=index,
-            body={"ids": [hit["_id"] for hit in hits]},
-            fields="text",
-            term_statistics=True,
-            positions=False,
-            offsets=False,
-        )
-        vectors = DictVectorizer().fit_transform(map(tf_idf, reply["docs"]))
-        bars = ripser(cosine_distances(vectors), maxdim=0, distance_matrix=True)["dgms"][0][:-1, 1]
-        bars = np.pad(bars, (len(hits) - 1 - len(bars), 0))  # ripser leaves out duplicates
-        sizes = np.arange(1, len(scores) + 1)
-        variances = (scores**2).cumsum() / sizes - (scores.cumsum() / sizes) ** 2
-        rows[key] = scores.std(), variances.max() ** 0.5, bars[-1], np.diff(bars, prepend=0).var()
+        rows[key] = values
         run[key] = {hit["_id"]: -float(rank) for rank, hit in enumerate(hits)}
     measured = ir_measures.iter_calc([ir_measures.nDCG @ 10], collection.judgments, run)
     actual = {row.query_id: row.value for row in measured}
@@ -127,15 +107,6 @@ def textbook(client, index, collection):
     return {
         name: stats.kendalltau(values, [actual[key] for key in rows]).statistic
         for name, values in zip(names, zip(*rows.values(), strict=True), strict=True)
-    }
-
-
-def tf_idf(document):
-    field = document["term_vectors"]["text"]
-    size = field["field_statistics"]["doc_count"]
-    return {
-        term: found["term_freq"] * math.log((size + 1) / (found["doc_freq"] + 0.5))
-        for term, found in field["terms"].items()
     }
 
 

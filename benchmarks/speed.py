@@ -193,6 +193,7 @@ async def load_added(sides, groups, counts, admin):
     """Requests, bytes and seconds of the engine's CPU that one search adds."""
 
     def reading():
+        time.sleep(1.05)  # the engine keeps this figure for a second
         (node,) = admin.nodes.stats(metric="process")["nodes"].values()
         return np.array([*counts, node["process"]["cpu"]["total_in_millis"] / 1000])
 
@@ -281,8 +282,7 @@ def main():
     parser.add_argument("--only", default="", help="rows whose description holds this")
     arguments = parser.parse_args()
     with ExitStack() as stack:
-        fresh = {"monitor.process.refresh_interval": "0s"}
-        url = stack.enter_context(start_node(settings=fresh, jvm_options=["-Xms2g", "-Xmx2g"])).url
+        url = stack.enter_context(start_node(jvm_options=["-Xms2g", "-Xmx2g"])).url
         admin = OpenSearch(url, timeout=600)
         log = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "log.jsonl"
 

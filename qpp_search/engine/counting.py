@@ -12,7 +12,7 @@ from qpp_search.engine.layout import Index
 from qpp_search.engine.mapping import Field
 from qpp_search.engine.ranking import served_hits
 from qpp_search.engine.reasons import Unavailable
-from qpp_search.engine.steps import Json, SearchCall, Steps, VectorCall, all_of, ask
+from qpp_search.engine.steps import Json, SearchCall, Steps, all_of, ask, ask_vectors
 
 _TERMS_PER_SEARCH = 500
 _MAX_WITNESSES = 200
@@ -52,11 +52,10 @@ def count_occurrences(
         for hit in served_hits(bucket["witness"])
     ]
     totals = dict.fromkeys(terms, 0.0)
-    if witnesses:
-        reply = yield from ask(VectorCall("term vector", field.index, [e for _, e in witnesses]))
-        for (term, _), doc in zip(witnesses, reply["docs"], strict=True):
-            held = doc.get("term_vectors", {}).get(field.name, {}).get("terms", {})
-            totals[term] += held.get(term, {}).get("ttf", math.nan)
+    documents = yield from ask_vectors(field.index, [entry for _, entry in witnesses])
+    for (term, _), document in zip(witnesses, documents, strict=True):
+        held = document.vector.terms.get(term) if document.vector else None
+        totals[term] += held.ttf if held else math.nan
     return list(totals.values())
 
 
@@ -69,11 +68,11 @@ def count_totals(field: Field, shard: int, guard: Json) -> Steps[tuple[int, int,
     if not (witnesses := served_hits(reply)):
         return 0, 0, 0
     entries = [field.by_id(hit) for hit in witnesses]
-    for doc in (yield from ask(VectorCall("term vector", field.index, entries)))["docs"]:
-        if vector := doc.get("term_vectors", {}).get(field.name):
-            totals = vector["field_statistics"]
-            documents = reply["hits"]["total"]["value"] if field.nested else totals["doc_count"]
-            return documents, totals["sum_ttf"], totals["sum_doc_freq"]
+    for document in (yield from ask_vectors(field.index, entries)):
+        if document.vector:
+            totals = document.vector.field_statistics
+            documents = reply["hits"]["total"]["value"] if field.nested else totals.doc_count
+            return documents, totals.sum_ttf, totals.sum_doc_freq
     raise Unavailable("no_term_vectors", field.name)
 
 

@@ -20,20 +20,14 @@ class TopHits:
     def __getitem__(self, ranks: slice) -> "TopHits":
         return TopHits(self.hits[ranks], self.kept)
 
-    def texts(self, hit: Json, field: Field) -> tuple[str, ...] | None:
-        """The field's content, if the hit holds all of it."""
-        if "_source" in hit and holds(self.kept, field):
-            return texts_at(hit["_source"], field.sources)
-        return None
-
 
 def holds(kept: SourceFilter, field: Field) -> bool:
     return field.in_source and all(map(kept.keeps, field.sources))
 
 
-def is_current(hit: Json, doc: Json) -> bool:
+def is_current(hit: Json, found: bool | None, version: int | None) -> bool:
     """Whether a document fetched by id is still the one that was ranked."""
-    return bool(doc["found"]) and hit.get("_version") in (None, doc.get("_version"))
+    return bool(found) and hit.get("_version") in (None, version)
 
 
 def fetch_sources(hits: list[Json], paths: list[str]) -> Steps[list[Json | None]]:
@@ -50,7 +44,9 @@ def fetch_sources(hits: list[Json], paths: list[str]) -> Steps[list[Json | None]
     for hit, doc in zip(hits, reply["docs"], strict=True):
         if "error" in doc:
             raise from_error(doc["error"], "document")
-        sources.append(doc.get("_source", {}) if is_current(hit, doc) else None)
+        sources.append(
+            doc.get("_source", {}) if is_current(hit, doc["found"], doc.get("_version")) else None
+        )
     return sources
 
 

@@ -36,7 +36,7 @@ _TOLERANCE = 0.1  # replicas and concurrent writes move scores a little
 
 @dataclass(slots=True)
 class Ranking:
-    hits: list[Json]
+    hits: list[Json]  # may stop before the scores do
     scores: Floats
     depth: float  # it holds every match down to this rank
 
@@ -49,7 +49,7 @@ class Ranking:
         ours = self.scores[offset : offset + len(page.scores)].tolist()
         if len(ours) < len(page.scores) and self.depth == math.inf:
             return False
-        if offset and page.depth == math.inf and len(self.hits) > offset + len(page.hits):
+        if offset and page.depth == math.inf and len(self.scores) > offset + len(page.hits):
             return False  # the app's ranking has ended, and this one goes on
         served = page.scores.tolist()
         return ours == served or all(

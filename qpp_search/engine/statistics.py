@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from qpp_search.engine.counting import count_documents, count_occurrences, count_totals, must_count
 from qpp_search.engine.layout import Index
 from qpp_search.engine.mapping import Field
-from qpp_search.engine.steps import Json, Steps, VectorCall, all_of, ask
+from qpp_search.engine.replies import TermVector
+from qpp_search.engine.steps import Json, Steps, all_of, ask_vectors
 from qpp_search.engine.targets import Target
 
 DRIFT = 0.01
@@ -116,17 +117,17 @@ def _analyse(
         keys = ("0",) if counted else index.routing_keys
         vectors = yield from _on_shards(mapped, keys, [text], analyzer, offsets=True)
     spans = {
-        term: [(token["start_offset"], token["end_offset"]) for token in found["tokens"]]
+        term: [(token.start_offset, token.end_offset) for token in found.tokens]
         for vector in vectors[:1]
-        for term, found in vector["terms"].items()
+        for term, found in vector.terms.items()
     }
     if counted:
         return Analysis(spans, *(yield from _counted(target, mapped, index, list(spans), guard)))
     frequencies = _summed(vectors)
     if not vectors:  # a text without terms brings no totals, so send any term
         vectors = yield from _on_shards(mapped, index.routing_keys, ["x"], "keyword")
-    each = (vector["field_statistics"] for vector in vectors)
-    totals = Totals.sum((s["doc_count"], s["sum_ttf"], s["sum_doc_freq"]) for s in each)
+    each = (vector.field_statistics for vector in vectors)
+    totals = Totals.sum((s.doc_count, s.sum_ttf, s.sum_doc_freq) for s in each)
     return Analysis(spans, frequencies, totals)
 
 
@@ -157,30 +158,27 @@ def _frequencies(
 
 def _on_shards(
     mapped: Field, keys: tuple[str, ...], texts: list[str], analyzer: str, offsets: bool = False
-) -> Steps[list[Json]]:
+) -> Steps[list[TermVector]]:
     """Each shard's term vector of `texts`, with statistics. Only the first has offsets."""
     entries = [
         mapped.artificial(texts, key, analyzer, term_statistics=True, offsets=offsets and not n)
         for n, key in enumerate(keys)
     ]
-    docs = (yield from ask(VectorCall("term vector", mapped.index, entries)))["docs"]
-    return [vector for doc in docs for vector in doc["term_vectors"].values()]
+    documents = yield from ask_vectors(mapped.index, entries)
+    return [document.vector for document in documents if document.vector]
 
 
-def _summed(vectors: list[Json]) -> dict[str, Frequency]:
-    # A term that a shard lacks has no frequencies there.
+def _summed(vectors: list[TermVector]) -> dict[str, Frequency]:
     return _added(
-        {
-            term: complex(found.get("doc_freq", 0), found.get("ttf", 0))
-            for term, found in vector["terms"].items()
-        }
+        {term: complex(found.doc_freq, found.ttf) for term, found in vector.terms.items()}
         for vector in vectors
     )
 
 
 def _added(parts: Iterable[dict[str, Frequency]]) -> dict[str, Frequency]:
     parts = iter(parts)
-    total = next(parts, {})
+    total = dict(next(parts, {}))
     for part in parts:
-        total = total | {term: total.get(term, 0) + value for term, value in part.items()}
+        for term, value in part.items():
+            total[term] = total.get(term, 0) + value
     return total

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from qpp_search.engine.reasons import Unavailable
+from qpp_search.engine.replies import Document
 
 Json: TypeAlias = dict[str, Any]
 T = TypeVar("T")
@@ -45,6 +46,13 @@ Steps: TypeAlias = Generator[list[Request], list[Reply], T]
 def ask(request: Request) -> Steps[Json]:
     (reply,) = yield [request]
     return unwrap(reply)
+
+
+def ask_vectors(index: str, entries: list[bytes]) -> Steps[list[Document]]:
+    if not entries:
+        return []
+    documents: list[Document] = (yield from ask(VectorCall("term vector", index, entries)))["docs"]
+    return documents
 
 
 def together(branches: Iterable[Steps[T]]) -> Steps[list[T | Unavailable]]:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from itertools import compress
 
-import mmh3
-
 from qpp_search.engine.layout import Index, Layout
 from qpp_search.engine.mapping import Field
 from qpp_search.engine.query import Reading, joined
@@ -22,7 +20,6 @@ class Target:
     name: str
     places: dict[str, tuple[Field, Index]] = field(default_factory=dict)  # by index name
     key: int = 0  # equal as long as the terms and their statistics mean the same
-    seed: int = 0  # makes a term's id that of the pair (field, term)
     counted_totals: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # by index name
 
 
@@ -93,5 +90,4 @@ def _targets(
                 targets.setdefault(name, Target(name)).places[index_name] = (mapped, index)
     for target in targets.values():
         target.key = hash(tuple((mapped, index.stamp) for mapped, index in target.places.values()))
-        target.seed = mmh3.hash(target.name, signed=False)
     return targets

@@ -6,22 +6,23 @@ Any other is fetched by its id.
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple
 
-import mmh3
 import numpy as np
 
 from qpp_search.engine.cache import Cache
-from qpp_search.engine.hits import TopHits, fetch_sources, is_current
+from qpp_search.engine.hits import TopHits, fetch_sources, holds, is_current
 from qpp_search.engine.layout import Layout
 from qpp_search.engine.mapping import Field
 from qpp_search.engine.reasons import Unavailable
+from qpp_search.engine.replies import Term
 from qpp_search.engine.source import texts_at
 from qpp_search.engine.statistics import Corpus, Frequency, look_up
-from qpp_search.engine.steps import Json, Steps, VectorCall, ask
+from qpp_search.engine.steps import Json, Steps, ask_vectors
 from qpp_search.engine.targets import Target
 from qpp_search.predictors.evidence import Documents, idf
+from qpp_search.predictors.geometry import Ints
 
 MAX_DOCUMENT = 1_000_000  # characters in one field
 
@@ -57,45 +58,45 @@ class _Miss(NamedTuple):
     texts: tuple[str, ...] | None
 
 
-def term_ids(target: Target, terms: Iterable[str]) -> list[int]:
-    """Hashes, so that no vocabulary has to be kept."""
-    seed = target.seed
-    return [mmh3.mmh3_x64_128_stupledigest(term.encode(), seed)[0] for term in terms]
+def term_ids(target: Target, terms: Iterable[str]) -> Ints:
+    """Python's own hashes, which strings already carry, so that no vocabulary has to be kept."""
+    return np.fromiter(map(hash, terms), np.int64) ^ hash(target.name)
 
 
 def fetch_vectors(
     top: TopHits, target: Target, corpus: Corpus, layout: Layout, cache: Cache[Vector]
 ) -> Steps[FieldVectors]:
     result = FieldVectors([EMPTY] * len(top.hits), None)
-    wanted: list[_Miss] = []
+    held = {name for name, (field, _) in target.places.items() if holds(top.kept, field)}
+    wanted: list[tuple[int, Json, Field, tuple[str, ...] | None]] = []
     keys: list[Hashable] = []
     for rank, hit in enumerate(top.hits):
         if "_index" not in hit or "_id" not in hit:
             raise Unavailable("no_ranking")
-        if hit["_index"] not in target.places:
+        if (name := hit["_index"]) not in target.places:
             continue
-        field, index = target.places[hit["_index"]]
-        texts = top.texts(hit, field)
-        if texts is None and not (field.stored or field.in_source):
+        field, index = target.places[name]
+        texts = None
+        if name in held and "_source" in hit:
+            if not (texts := texts_at(hit["_source"], field.sources)):
+                continue
+            keys.append((corpus.serial, name, hash(texts)))
+        elif not (field.stored or field.in_source):
             raise Unavailable("no_term_vectors", field.name)
-        if texts is not None:
-            version: Hashable = hash(texts)
         elif "_seq_no" in hit:
             # A recreated index repeats these numbers, so they last only as long as its stamp.
-            address = (hit["_id"], hit.get("_routing"), index.stamp or layout.serial)
-            version = (*address, hit["_seq_no"], hit.get("_primary_term"))
+            change = (hit["_seq_no"], hit.get("_primary_term"), index.stamp or layout.serial)
+            keys.append((corpus.serial, name, hit["_id"], hit.get("_routing"), *change))
         else:
-            version = None
-        if texts != ():
-            wanted.append(_Miss(rank, hit, field, texts))
-            keys.append(version and (corpus.serial, field.index, version))
+            keys.append(None)
+        wanted.append((rank, hit, field, texts))
 
     misses = {}
     for miss, key, vector in zip(wanted, keys, cache.get_many(keys), strict=True):
         if vector is None:
-            misses[miss.rank] = (miss, key)
+            misses[miss[0]] = (_Miss(*miss), key)
         else:
-            result.vectors[miss.rank] = vector
+            result.vectors[miss[0]] = vector
     if misses:
         counts = yield from _term_counts([miss for miss, _ in misses.values()], result)
         frequencies = yield from look_up(target, corpus, chain(*counts.values()), layout.guard)
@@ -119,7 +120,7 @@ def as_documents(fields: list[FieldVectors]) -> Documents:
     return Documents(size, rows, cells["term"].copy(), counts, weights, background)
 
 
-def _term_counts(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, Json]]:
+def _term_counts(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, dict[str, Term]]]:
     """The engine's `terms` for each miss, by rank. One that cannot be had is left out."""
     copied = [miss for miss in misses if miss.texts is None and not miss.field.available_by_id]
     paths = sorted({path for miss in copied for path in miss.field.sources})
@@ -140,29 +141,30 @@ def _term_counts(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, J
             result.problem = Unavailable("document_too_large", field.name)
         else:
             entries[rank] = field.artificial(texts, routing=str(hit["_id"]))
-    if not entries:
-        return {}
-    call = VectorCall("term vector", misses[0].field.index, list(entries.values()))
-    counts: dict[int, Json] = {}
-    for rank, doc in zip(entries, (yield from ask(call))["docs"], strict=True):
-        if rank in by_id and not is_current(by_id[rank], doc):
+    documents = yield from ask_vectors(misses[0].field.index, list(entries.values()))
+    counts: dict[int, dict[str, Term]] = {}
+    for rank, document in zip(entries, documents, strict=True):
+        if rank in by_id and not is_current(by_id[rank], document.found, document.version):
             result.problem = Unavailable("documents_changed")
         else:
-            counts[rank] = next(iter(doc["term_vectors"].values()), {"terms": {}})["terms"]
+            counts[rank] = document.vector.terms if document.vector else {}
     return counts
 
 
 def _weigh(
-    documents: list[Json], frequencies: dict[str, Frequency], target: Target, corpus: Corpus
+    documents: list[dict[str, Term]],
+    frequencies: dict[str, Frequency],
+    target: Target,
+    corpus: Corpus,
 ) -> list[Vector]:
     terms = list(chain(*documents))
-    known = np.array([frequencies[term] for term in terms], dtype=np.complex128)
+    known = np.fromiter(map(frequencies.__getitem__, terms), np.complex128, len(terms))
     cells = np.empty(len(terms), _CELL)
     cells["term"] = term_ids(target, terms)
-    cells["count"] = [found["term_freq"] for document in documents for found in document.values()]
+    cells["count"] = [found.term_freq for document in documents for found in document.values()]
     cells["idf"] = idf(known.real, corpus.totals.documents)
     cells["background"] = np.maximum(known.imag, 1) / max(corpus.totals.tokens, 1)
-    ends = np.cumsum([len(document) for document in documents], dtype=np.int64).tolist()
+    ends = accumulate(map(len, documents))
     return [
         Vector(cells[end - len(document) : end].tobytes(), "\0".join(document))
         for document, end in zip(documents, ends, strict=True)

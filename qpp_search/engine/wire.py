@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from msgspec import json
+from msgspec import DecodeError, json
 
 from qpp_search.adapters.calls import Http, index_path
 from qpp_search.engine.reasons import Unavailable, from_error, from_status
+from qpp_search.engine.replies import Document, decode_vectors
 from qpp_search.engine.steps import Call, Json, Reply, Request, SearchCall, VectorCall
 
 MAX_REPLY_BYTES = 64 * 2**20
@@ -28,7 +29,7 @@ class Parcel:
 
     http: Http
     requests: list[Request]
-    split: Callable[[Json], list[Reply]]
+    split: Callable[[str | bytes], list[Reply]]
 
     def open(self, reply: HttpReply) -> list[Reply]:
         purpose = self.requests[0].purpose
@@ -40,8 +41,8 @@ class Parcel:
             problem = Unavailable("too_large", "the size of a reply")
         else:
             try:
-                return self.split({**json.decode(reply[1])})
-            except (ValueError, LookupError, TypeError, AttributeError):
+                return self.split(reply[1])
+            except (ValueError, DecodeError, LookupError, TypeError, AttributeError):
                 problem = Unavailable("bad_reply", purpose)
         return [problem] * len(self.requests)
 
@@ -69,7 +70,10 @@ def pack(requests: list[Request]) -> list[Parcel]:
 
 
 def _single(http: Http, requests: list[Request]) -> Parcel:
-    return Parcel(http, requests, lambda reply: [_checked(reply, r) for r in requests])
+    def split(body: str | bytes) -> list[Reply]:
+        return [_checked({**json.decode(body)}, requests[0])] * len(requests)
+
+    return Parcel(http, requests, split)
 
 
 def _multi_search(searches: list[SearchCall]) -> Parcel:
@@ -84,15 +88,17 @@ def _multi_search(searches: list[SearchCall]) -> Parcel:
     return Parcel(
         Http("POST", "/_msearch", (("filter_path", paths),), body, "application/x-ndjson"),
         list(searches),
-        lambda reply: [_checked(*pair) for pair in zip(reply["responses"], searches, strict=True)],
+        lambda reply: [
+            _checked(*pair) for pair in zip(json.decode(reply)["responses"], searches, strict=True)
+        ],
     )
 
 
 def _multi_vectors(calls: list[VectorCall]) -> Parcel:
     entries = dict.fromkeys(entry for call in calls for entry in call.entries)
 
-    def split(reply: Json) -> list[Reply]:
-        answers = dict(zip(entries, reply["docs"], strict=True))
+    def split(body: str | bytes) -> list[Reply]:
+        answers = dict(zip(entries, decode_vectors(body).docs, strict=True))
         return [_vectors([answers[entry] for entry in call.entries], call) for call in calls]
 
     return Parcel(
@@ -102,11 +108,11 @@ def _multi_vectors(calls: list[VectorCall]) -> Parcel:
     )
 
 
-def _vectors(docs: list[Json], call: VectorCall) -> Reply:
+def _vectors(docs: list[Document], call: VectorCall) -> Reply:
     for doc in docs:
-        if "error" in doc:
-            return from_error(doc["error"], call.purpose)
-        if "found" not in doc:
+        if doc.error is not None:
+            return from_error(doc.error, call.purpose)
+        if doc.found is None:
             return Unavailable("bad_reply", call.purpose)
     return {"docs": docs}
 

@@ -62,7 +62,7 @@ def as_query(text: str, views: list[FieldView], documents: Documents | None) -> 
     terms_at: dict[tuple[int, int], dict[int, complex]] = {}
     for view in views:
         spans, frequencies = view.analysis.spans, view.analysis.frequencies
-        for term, term_id in zip(spans, term_ids(view.target, spans), strict=True):
+        for term, term_id in zip(spans, term_ids(view.target, spans).tolist(), strict=True):
             for span in spans[term]:
                 terms_at.setdefault(span, {})[term_id] = frequencies.get(term, 0j)
 

@@ -96,7 +96,7 @@ def temporary_index(
 
     name = INDEX_PREFIX + uuid.uuid4().hex[:12]
     body = {
-        "settings": {"number_of_shards": 1, "number_of_replicas": 0, **(settings or {})},
+        "settings": {"number_of_shards": 1, "number_of_replicas": 0, **_unprefixed(settings or {})},
         "mappings": mappings or {"properties": {FIELD: {"type": "text", "analyzer": analyzer}}},
     }
     may_exist = True
@@ -113,6 +113,12 @@ def temporary_index(
     finally:
         if may_exist:
             _finish(client.indices.delete, index=name, ignore=404)
+
+
+def _unprefixed(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """One spelling for each setting, so that the caller's replace the defaults."""
+    flat = {key.removeprefix("index."): value for key, value in settings.items() if key != "index"}
+    return flat | dict(settings.get("index", {}))
 
 
 def _finish(request: Callable[..., Any], **arguments: Any) -> Any:

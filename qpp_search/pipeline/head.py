@@ -8,8 +8,10 @@ from qpp_search.engine.ranking import Ranking, probe, served_page
 from qpp_search.engine.reasons import Unavailable
 from qpp_search.engine.search import Search
 from qpp_search.engine.source import SourceFilter
-from qpp_search.engine.steps import Json, Steps
+from qpp_search.engine.steps import Json, Steps, all_of
 from qpp_search.predictors.definition import Needs
+
+_SPLIT = 5  # with this many scores for each hit wanted, a second probe costs less than their ids
 
 
 class Head:
@@ -34,7 +36,7 @@ class Head:
     def hits(self) -> TopHits:
         ranking, probed, page = self.ranking, self.probed, self.first_page
         if ranking and probed and probed.hits and "_id" in probed.hits[0]:
-            size = min(len(ranking.hits), self.hit_depth)
+            size = min(len(ranking.scores), self.hit_depth)
             return TopHits(probed.hits[:size], SourceFilter(False))
         return TopHits(page.hits[: self.hit_depth] if page else [], self.search.source)
 
@@ -54,7 +56,15 @@ class Head:
         if page_depth >= self.depth and not addresses:
             return None
         depth = min(self.hit_depth if page_depth >= self.depth else self.depth, layout.max_depth)
-        return (yield from probe(search, depth, layout.guard, addresses=addresses))
+        if not addresses or depth < _SPLIT * self.hit_depth:
+            return (yield from probe(search, depth, layout.guard, addresses=addresses))
+        scored, top = yield from all_of(
+            [
+                probe(search, depth, layout.guard),
+                probe(search, self.hit_depth, layout.guard, addresses=True),
+            ]
+        )
+        return Ranking(top.hits, scored.scores, scored.depth)
 
     def accept(self, probed: Ranking | Unavailable | None, layout: Layout) -> Unavailable | None:
         """Keep the probe if it is of the ranking that was served. Gives what is wrong, if any."""
@@ -73,7 +83,7 @@ class Head:
         if page and search.whole and "search_after" not in search.body:
             if not probed.agrees_with(page, search.offset):
                 return False
-            if search.first_page or (page.hits and len(probed.hits) > search.offset):
+            if search.first_page or (page.hits and len(probed.scores) > search.offset):
                 return True
         # Nothing to compare. A pipeline that we cannot see may hide documents that the probe found.
-        return not layout.guard or bool(search.own_pipeline) or not probed.hits
+        return not layout.guard or bool(search.own_pipeline) or not len(probed.scores)

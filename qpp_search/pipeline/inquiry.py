@@ -191,7 +191,7 @@ class Inquiry:
         if ranking is None or scored or not found.lexical:
             return
         scores = set(ranking.scores.tolist())
-        lone = len(ranking.hits) == 1 and found.may_have_text and scores != {1.0}
+        lone = len(ranking.scores) == 1 and found.may_have_text and scores != {1.0}
         if (len(scores) == 1 and not lone) or not (scores or reading.ranks):
             raise Unavailable("constant_scores")
 

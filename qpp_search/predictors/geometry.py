@@ -11,7 +11,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Vectors: TypeAlias = Any  # one row per document: nested lists, an array or a scipy sparse matrix
 
-_DENSE_CELLS = 200_000  # above this, a sparse product beats a dense one
+_DENSE_CELLS = 50_000  # above this, a sparse product beats a dense one
 
 
 def barcode(vectors: Vectors) -> Floats:
@@ -60,8 +60,9 @@ def sparse_distances(rows: Ints, columns: Ints, values: Floats, size: int) -> Fl
     else:
         from scipy import sparse  # slow to import, and most searches never get here
 
-        scattered = sparse.csr_array((values[cells], (rows[cells], compact)), shape=shape)
-        products = (scattered @ scattered.T).toarray()
+        starts = np.append(np.flatnonzero(opens[shared]), len(cells))
+        by_column = sparse.csr_array((values[cells], rows[cells], starts), shape=shape[::-1])
+        products = (by_column.T.tocsr() @ by_column).toarray()
     products.flat[:: size + 1] = np.bincount(rows, values * values, size)
     return _from_products(products)
 
@@ -91,8 +92,8 @@ def _from_products(products: Floats) -> Floats:
         kept = norms > 0
         products, norms = products[kept][:, kept], norms[kept]
     distances: Floats = 1 - products / (norms[:, None] * norms)
-    distances[distances < 1e-12] = 0  # duplicates merge at 0, whatever the rounding
-    return distances
+    # Duplicates then merge at 0, and the order in which terms were summed leaves no trace.
+    return np.abs(distances.round(12), out=distances)
 
 
 def _finite(values: Any) -> Floats:

@@ -19,7 +19,7 @@ def throwaway_index(
 ) -> Iterator[str]:
     """Yield the name of a new index that is ready to search, and then delete it."""
     with temporary_index(
-        client, [], mappings=mappings or {"properties": {}}, settings=_unprefixed(settings or {})
+        client, [], mappings=mappings or {"properties": {}}, settings=settings
     ) as name:
         bulk(client, map(_action, enumerate(documents, 1)), index=name)
         client.indices.refresh(index=name)
@@ -31,9 +31,3 @@ def _action(numbered: tuple[int, Mapping[str, Any]]) -> dict[str, Any]:
     position, source = numbered[0], dict(numbered[1])
     address: dict[str, Any] = {key: source.pop(key) for key in ("_id", "_routing") if key in source}
     return {"_id": str(position), **address, "_source": source}
-
-
-def _unprefixed(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """One spelling for each setting, so that the caller's replace the defaults."""
-    flat = {key.removeprefix("index."): value for key, value in settings.items() if key != "index"}
-    return flat | dict(settings.get("index", {}))

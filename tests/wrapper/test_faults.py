@@ -171,8 +171,8 @@ def test_extra_requests_carry_the_calls_identity_and_nothing_else(library, proxy
     assert len(proxy.extras()) == len(proxy.seen) - 1
     assert not any(b"ubi" in seen.body for seen in proxy.extras())
     assert {seen.params["realtime"] for seen in proxy.extras("_mtermvectors")} == {"false"}
-    (probe,) = (seen for seen in proxy.extras("_search") if seen.json["size"])
-    assert (probe.params["routing"], probe.params["preference"]) == ("r", "p")
+    probes = [seen.params for seen in proxy.extras("_search") if seen.json["size"]]
+    assert {(params["routing"], params["preference"]) for params in probes} == {("r", "p")}
 
 
 def test_nothing_cached_passes_between_identities(library, proxy, index):
