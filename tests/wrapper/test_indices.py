@@ -382,12 +382,10 @@ def test_signals_and_log_do_not_tell_hidden_words_from_absent_ones(client, wrap,
     records = []
     wrapped = wrap(on_prediction=records.append)
     for prefix in ("wing flutter", "report", ""):
-        told, signals = [], []
+        told = []
         for word in ("merger", "zzzqqq"):
             wrapped.search(index=alias, body=match(f"{prefix} {word}"))
             block = records[-1]["qpp"]
-            shown = [block["reason"], records[-1]["missing_terms"]]
-            signals += [block["signals"]] * block["hard"]
+            shown = [block | {"took_ms": 0}, records[-1]["missing_terms"]]
             told.append(json.dumps(shown).replace(word, "WORD"))
         assert told[0] == told[1]
-        assert signals[:1] == signals[-1:]
