@@ -3,13 +3,14 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from msgspec import json
 
 from qpp_search.adapters.base import CONNECTIONS
-from qpp_search.adapters.calls import AppCall, index_path
+from qpp_search.adapters.calls import AppCall, Http, index_path, own_headers
 from qpp_search.clients.wrapping import adapter_of, plain_transport
 from qpp_search.engine.steps import Json
 from qpp_search.errors import InputError
@@ -46,12 +47,21 @@ def observe(
     memory, pool = Memory(), Pool(CONNECTIONS)
     size = max(1, min(25, _HITS_PER_BATCH // max(options.needs.documents, options.needs.points, 1)))
 
+    def search_all(call: AppCall) -> list[Json]:
+        """On our connections, as the client may hold only one. If that fails, it says why."""
+        http = Http("POST", call.path, (), call.body, "application/x-ndjson")
+        with suppress(Exception):
+            status, reply = adapter.send(http, own_headers(call.headers), None)
+            if status == 200:
+                return list(json.decode(reply)["responses"])
+        return list(plain.msearch(index=index, body=(call.body or b"").decode())["responses"])
+
     def run(batch: list[Json]) -> list[tuple[Json, Prediction]]:
         lines = b"".join(b"{}\n%b\n" % json.encode(body) for body in batch)
         call = AppCall.read(
             f"{index_path(index)}/_msearch", None, lines, adapter.headers_of(client)
         )
-        responses = plain.msearch(index=index, body=lines.decode())["responses"]
+        responses = search_all(call)
         for body, response in zip(batch, responses, strict=True):
             if "error" in response:
                 plain.search(index=index, body=body)  # alone, it raises

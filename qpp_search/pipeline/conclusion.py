@@ -39,7 +39,9 @@ def conclude(
     if found.may_have_text and not found.text and evidence and len(set(evidence.scores)) > 1:
         found.text = search.reading.lone_text()
     hit_ids = [hit["_id"] for hit in hits if "_id" in hit]
-    return Prediction(block, timestamp, search.index, found.text, search.ubi, hit_ids, evidence)
+    return Prediction(
+        block, timestamp, search.index, found.text, search.ubi, hit_ids, evidence, found.fields
+    )
 
 
 def empty_block(
@@ -94,8 +96,12 @@ def _judged(judge: Judge, text: str, hit_texts: list[str], found: Findings) -> F
 def _block(evidence: Evidence, found: Findings, options: Options, profile: Profile) -> Json:
     values = {predictor.name: predictor(evidence) for predictor in options.predictors}
     problems = found.problems
-    searched = {target.name for target in found.targets}
-    if profile.fields and searched and searched != set(profile.fields) and len(evidence.scores):
+    if (
+        profile.fields
+        and found.fields
+        and set(found.fields) != set(profile.fields)
+        and len(evidence.scores)
+    ):
         problems.append(Unavailable("profile_mismatch", ", ".join(profile.fields)))
         verdict = Verdict()
     else:

@@ -47,6 +47,10 @@ class Findings:
     embeddings: Floats | None = None
     hit_texts: list[str] | None = None
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return tuple(target.name for target in self.targets)
+
 
 class Inquiry:
     def __init__(

@@ -15,3 +15,4 @@ class Prediction:
     ubi: dict[str, Any]  # the request's `ext.ubi`, or empty
     hit_ids: list[str]  # of the page served
     evidence: Evidence | None  # None if the search was skipped
+    fields: tuple[str, ...] = ()  # the text fields that were read

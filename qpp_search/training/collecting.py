@@ -7,11 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
-import msgspec
-
 from qpp_search.clients import observe
 from qpp_search.difficulty.features import TOP
-from qpp_search.difficulty.profile import builtin_profile
 from qpp_search.engine.query import Reading
 from qpp_search.engine.ranking import is_incomplete
 from qpp_search.errors import InputError
@@ -87,6 +84,5 @@ class Searcher:
         body, reading = self.template.body(text), Reading()
         reading.read(body.get("query"))
         named = tuple(sorted({name for clause in reading.clauses for name in clause.fields}))
-        tied = msgspec.structs.replace(builtin_profile(), fields=named)
-        ((_, prediction),) = observe(self.client, self.index, [body], profile=tied)
-        return named if named and prediction.block["difficulty"] is not None else None
+        ((_, prediction),) = observe(self.client, self.index, [body])
+        return named if named and reading.repeatable and named == prediction.fields else None
