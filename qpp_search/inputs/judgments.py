@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from qpp_search.errors import InputError
 from qpp_search.inputs import table
-from qpp_search.inputs.queries import query_records
+from qpp_search.inputs.queries import is_keyed_by_id, query_records
 from qpp_search.inputs.text import File, at_line, json_values, quoted, read_lines
 
 MAX_GRADE = 1000
@@ -60,11 +60,7 @@ def _positions(cells: list[str]) -> dict[str, int] | None:
 
 def _from_json(line: int, value: Any, path: File) -> Iterator[tuple[int, list[str]]]:
     records = query_records(value)
-    if (
-        records is None
-        and isinstance(value, dict)
-        and not table.roles(value).keys() & {"id", "text"}
-    ):
+    if is_keyed_by_id(value):
         records = [{"id": query, "ratings": ratings} for query, ratings in value.items()]
     for record in [value] if records is None else records:
         if not isinstance(record, dict):

@@ -22,12 +22,22 @@ _NAMES = {
     "id": ("queryid", "qid", "topicid", "id", "topic", "number", "num"),
     "text": (
         *("querytext", "query", "userquery", "text", "queries", "question", "searchterm"),
-        *("searchterms", "searchquery", "topqueries", "keyword", "keywords", "title"),
+        *(
+            "searchterms",
+            "searchquery",
+            "searchqueries",
+            "topqueries",
+            "keyword",
+            "keywords",
+            "title",
+        ),
     ),
     "document": ("docid", "corpusid", "documentid", "docno", "productid", "pid", "document", "doc"),
     "grade": ("rating", "relevance", "grade", "rel", "label", "judgment", "judgement", "score"),
     "score": ("score", "similarity", "sim"),
 }
+_FENCE = "```"
+_PREAMBLE = re.compile(rf'# |// |{_FENCE}|"?sep=."?\s*$')  # Excel reads the separator from sep=
 _JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*("|\}|$)|\[\s*("|\]|$))')
 _EXPORTED_CELL = re.compile(r'"[^"]*(""[^"]*)+"')
 _SECOND = itemgetter(1)
@@ -43,12 +53,17 @@ class Layout:
 
 
 def peek(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
-    """The first lines, and all of them. Comments at the top become empty lines."""
+    """The first lines, and all of them. Comments at the top and code fences become empty lines."""
     head = list(islice(lines, HEAD))
+    fenced = False
     for at, line in enumerate(head):
-        if line.strip() and not line.startswith(("# ", "// ", "```")):
+        if line.strip() and not _PREAMBLE.match(line):
             break
+        fenced |= line.startswith(_FENCE)
         head[at] = ""
+    if fenced:
+        lines = ("" if line.strip() == _FENCE else line for line in chain(head, lines))
+        head = list(islice(lines, HEAD))
     return head, chain(head, lines)
 
 

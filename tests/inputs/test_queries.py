@@ -21,6 +21,13 @@ WITH_IDS = {
 WITHOUT_IDS = {
     "list.txt": "wing flutter\ncafé, heat\nwing flutter\n",
     "header.txt": "Query\nwing flutter\ncafé, heat\n",
+    "heading.txt": "Search terms:\nwing flutter\ncafé, heat\n",
+    "title.txt": "March export\n\nQueries\nwing flutter\ncafé, heat\n",
+    "fenced.txt": "```text\nwing flutter\ncafé, heat\n```\n",
+    "title.csv": 'March export\n""\nquery\nwing flutter\n"café, heat"\n',
+    "excel.csv": 'sep=,\nquery\nwing flutter\n"café, heat"\n',
+    "unquoted.csv": "Query\nwing flutter\ncafé, heat\n",
+    "padded.csv": "Query;\nwing flutter;\ncafé, heat;\n",
     "column.csv": 'query\nwing flutter\n"café, heat"\n',
     "quepid.csv": 'query,docid,rating\nwing flutter,1,0\nwing flutter,2,1\n"café, heat",,\n',
     "needs.csv": 'query,information_need\nwing flutter,why\n"café, heat",\n',
@@ -56,11 +63,28 @@ def test_without_ids_a_text_is_its_own_id(read_each_way, name):
         "10,000 maniacs",
         "keyword, density",
         "007",
+        "title",
+        "nested queries",
     ],
 )
 def test_punctuation_stays_text(write, text):
     assert list(read_queries(write(f"{text}\nsecond\nthird\n"))) == [text, "second", "third"]
     assert read_queries(write(f"1\t{text}\n2\tsecond\n")) == {"1": text, "2": "second"}
+
+
+@pytest.mark.parametrize("first", ["query", "TypeError:", "id", "1 wing", "March export\n"])
+def test_under_a_header_every_line_is_a_query(write, first):
+    found = read_queries(write(f"query\n{first}\n2 heat\n3 shock\n"))
+    assert list(found) == [first.strip(), "2 heat", "3 shock"]
+
+
+def test_under_a_header_a_comma_is_text(write):
+    texts = ["iphone, 12", "pixel, 8", "galaxy, 24"]
+    assert list(read_queries(write("\n".join(["query", *texts])))) == texts
+
+
+def test_an_underlined_header(write):
+    assert list(read_queries(write("Queries\n-------\nwing\nheat\n"))) == ["wing", "heat"]
 
 
 def test_a_spreadsheets_quoting_is_undone(write):
@@ -74,6 +98,16 @@ def test_a_spreadsheets_quoting_is_undone(write):
         ("1\twing\n2\n", "q.tsv", "line 2: the query's text is missing"),
         ("1 wing\n2 heat\n3 shock\n", "q.txt", "each line starts with a number"),
         ("wing\t30\nheat\t12\n", "q.tsv", "ids or counts"),
+        ("Phrase\tCount\nwing\t30\nheat\t12\n", "q.tsv", "ids or counts"),
+        ("wing\t1,200\nheat\t0.5\n", "q.tsv", "ids or counts"),
+        ("wing,30\nheat,12\nshock,9\n", "q.txt", "ids or counts"),
+        ("Nr\tAnfrage\n1\twing\n2\theat\n", "q.tsv", "line 1: 'Nr.*Anfrage' may be a header"),
+        ("March export\nquery\nwing\n", "q.txt", "line 2: 'query' may be a header"),
+        ("March export\n\nwing\nheat\n", "q.txt", "line 1: 'March export' may be a title"),
+        ("March export\n=====\nwing\nheat\n", "q.txt", "line 1: 'March export' may be a title"),
+        ("To check:\nwing\nheat\n", "q.txt", "line 1: 'To check:' may be a title"),
+        ("id\n007\n7\n", "q.csv", "line 1: 'id' may be a title"),
+        ("March export\n1 wing\n2 heat\n3 shock\n", "q.txt", "starts with a number"),
         ('id,query\n1,"wing\n2,heat\n', "q.csv", "line 2: a quote is open"),
         ("id,query\n1,wing, heat\n", "q.csv", "line 2: there are 3 columns, not 2"),
         ("id,query\n", "q.csv", "holds no queries"),
