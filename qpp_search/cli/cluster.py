@@ -1,6 +1,5 @@
 """Reaches the cluster and the index that the options name, or says in a sentence why not."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qpp_search.cli.faults import NOT_AN_ENGINE, explain
 from qpp_search.errors import InputError, OptionError
 
 if TYPE_CHECKING:
-    from opensearchpy import OpenSearch, TransportError
+    from opensearchpy import OpenSearch
 
     from qpp_search.inputs.template import Template
 
@@ -48,9 +48,9 @@ class Cluster:
         try:
             yield client
         except TransportError as error:
-            raise InputError(_explain(error, address)) from None
+            raise InputError(explain(error, address)) from None
         except SerializationError:
-            raise InputError(_NOT_AN_ENGINE.format(address)) from None
+            raise InputError(NOT_AN_ENGINE.format(address)) from None
         finally:
             client.close()
 
@@ -130,14 +130,11 @@ class Target:
             if self.template_file
             else Template.for_fields(self.fields)
         )
-        self._check(client)
+        self._check(client, template)
         return template
 
-    def _check(self, client: "OpenSearch") -> None:
+    def _check(self, client: "OpenSearch", template: "Template") -> None:
         """The engine answers a search on a misspelt field or pattern with no hits and no error."""
-        from difflib import get_close_matches
-        from fnmatch import filter as matching
-
         from opensearchpy import AuthorizationException
 
         try:
@@ -145,23 +142,37 @@ class Target:
         except AuthorizationException:
             return  # the role may still be allowed to search
         if not isinstance(reply, dict) or "fields" not in reply:
-            raise InputError(_NOT_AN_ENGINE.format("The URL"))
+            raise InputError(NOT_AN_ENGINE.format("The URL"))
         known = reply["fields"]
         if not known:
+            if reply.get("indices"):
+                raise InputError(f"the index {self.index!r} has no fields yet.")
             raise InputError(f"no open index matches {self.index!r}.")
-        texts = sorted(name for name, kinds in known.items() if "text" in kinds)
-        for field in self.fields:
-            name = field.partition("^")[0]
-            # Keys inside flat objects can be searched, though they are not listed.
-            inside = {"flat_object", "flattened"} & set(known.get(name.partition(".")[0], ()))
-            if not (name in known or inside or matching(known, name)):
-                near = get_close_matches(name.lower(), texts, n=1)
-                listed = ", ".join(texts[:10]) or "none"
-                hint = f"did you mean {near[0]!r}?" if near else f"its text fields: {listed}."
-                raise InputError(f"the index {self.index!r} has no field {name!r}; {hint}")
+        names = template.searched_fields()
+        missing = [name for name in names if not _is_known(name, known)]
+        # An application's search may also name fields that only some of its indices have.
+        if missing and (self.fields or missing == names):
+            name = missing[0]
+            raise InputError(
+                f"the index {self.index!r} has no field {name!r}; {_hint(name, known)}"
+            )
 
 
-_NOT_AN_ENGINE = "{} answers, but not as OpenSearch or Elasticsearch does; check --url."
+def _is_known(name: str, known: dict[str, Any]) -> bool:
+    from fnmatch import filter as matching
+
+    # Keys inside flat objects can be searched, though they are not listed.
+    inside = {"flat_object", "flattened"} & set(known.get(name.partition(".")[0], ()))
+    return bool(name in known or inside or matching(known, name))
+
+
+def _hint(name: str, known: dict[str, Any]) -> str:
+    from difflib import get_close_matches
+
+    texts = sorted(field for field, kinds in known.items() if "text" in kinds)
+    if near := get_close_matches(name.lower(), texts, n=1):
+        return f"did you mean {near[0]!r}?"
+    return f"its text fields: {', '.join(texts[:10]) or 'none'}."
 
 
 def _split_url(url: str) -> tuple[str, dict[str, Any], tuple[str | None, str | None]]:
@@ -192,50 +203,3 @@ def _unusable(error: OSError) -> str:
     import ssl
 
     return "is not valid PEM" if isinstance(error, ssl.SSLError) else f"fails: {error.strerror}"
-
-
-def _explain(error: "TransportError", address: str) -> str:
-    from opensearchpy import ConnectionError, ConnectionTimeout
-
-    if isinstance(error, ConnectionTimeout):
-        return f"{address} did not answer in time; check --url, or raise --timeout."
-    if isinstance(error, ConnectionError):
-        text = str(error.info)
-        for sign, sentence in _CONNECTION_FAULTS.items():
-            if re.search(sign, text):
-                return sentence.format(address)
-        if "Connection aborted" in text and address.startswith("http:"):
-            return f"{address} closed the connection; if it uses TLS, put https:// in --url."
-        if re.search("Connection aborted|SSL|_ssl", text):
-            return f"{address} broke off the TLS connection; it may need --client-cert."
-        return f"the connection to {address} failed: {text}."
-    cause = _root_cause(error.info)
-    if error.status_code == 401:
-        return f"{address} refused the login (401); check --user and --password, or the key."
-    if error.status_code == 403:
-        return f"{address} denied permission (403): {cause.get('reason', 'no reason given')}."
-    if cause.get("type") == "index_not_found_exception":
-        return f"the index {cause.get('index')!r} does not exist at {address}."
-    if cause.get("type") == "index_closed_exception":
-        return f"the index {cause.get('index')!r} is closed."
-    if cause:
-        return f"the engine refused a request ({error.status_code}): {cause.get('reason')}."
-    return f"{address} answered with status {error.status_code}, not as a search engine does."
-
-
-def _root_cause(info: Any) -> dict[str, Any]:
-    error = info.get("error") if isinstance(info, dict) else None
-    if isinstance(error, dict):
-        cause: dict[str, Any] = (error.get("root_cause") or [error])[0]
-        return cause
-    return {"reason": error} if error else {}
-
-
-_CONNECTION_FAULTS = {
-    "certificate is not valid for": "the certificate of {} is for another host name.",
-    "certificate has expired": "the certificate of {} has expired.",
-    "CERTIFICATE_VERIFY_FAILED": "the certificate of {} is not trusted; give --ca-cert.",
-    "WRONG_VERSION_NUMBER|record layer": "{} does not speak TLS; try http:// in --url.",
-    "Failed to resolve": "the host name in {} is unknown; check --url.",
-    "refused": "nothing answers at {} (connection refused); check --url.",
-}

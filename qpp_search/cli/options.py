@@ -1,14 +1,4 @@
-"""Options that several commands share.
-
-@click.command()
-@search_options()
-@cluster_options
-@json_option
-def count(target: Target, cluster: Cluster, as_json: bool) -> None:
-    with cluster.connect() as client:
-        template = target.template(client)
-        client.search(index=target.index, body=template.body("wing flutter", 10))
-"""
+"""Options that several commands share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -39,7 +29,10 @@ judge_option = click.option(
 def cluster_options(command: Command) -> Command:
     """Adds --url and the authentication and TLS options, as the argument `cluster`."""
     options = {
-        "url": {"default": "http://localhost:9200", "help": "[default: http://localhost:9200]"},
+        "url": {
+            "default": "http://localhost:9200",
+            "help": "The cluster.  [default: http://localhost:9200]",
+        },
         "user": {"help": "For basic authentication."},
         "password": {"help": "Asked for on a terminal, if left out."},
         "api_key": {"help": "An Elasticsearch API key, encoded or as id:key."},

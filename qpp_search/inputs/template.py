@@ -4,16 +4,21 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qpp_search.errors import InputError
 from qpp_search.inputs.text import File, json_error, read_lines
+
+if TYPE_CHECKING:
+    from qpp_search.engine.query import Reading
 
 MAX_TEMPLATE = 1_000_000  # characters
 MAX_NESTING = 100
 
 # Ours, Search Relevance Workbench's and Quepid's.
 _PLACEHOLDER = re.compile(r"\{\{\s*query\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
+_PROBE = "probe"
+_VARIABLE = re.compile(r"\{\{[#^]?\s*[\w.]+\s*\}\}")
 _QUERY_STRING_SYNTAX = re.compile(r'[-+=&|!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b')
 
 
@@ -53,6 +58,8 @@ class Template:
         try:
             if _filled(source, "") == source:
                 raise InputError('it has no placeholder; put "{{query}}" where the text goes')
+            if other := _VARIABLE.search(json.dumps(_filled(source.get("query"), ""))):
+                raise InputError(f"only {{{{query}}}} is filled in, so give {other[0]} a value")
         except InputError as error:
             raise InputError(f"{path}: {error}.") from None
         return cls(source)
@@ -61,8 +68,24 @@ class Template:
         """A new body that asks for the first `size` hits. The text is never read as syntax."""
         body: dict[str, Any] = _filled(self.source, text)
         body.pop("from", None)
+        if body.get("stored_fields") in ("_none_", ["_none_"]):
+            del body["stored_fields"]  # it would leave the hits without ids
         body["size"] = size
         return body
+
+    def searched_fields(self) -> list[str]:
+        """The fields that the text is matched against, or none if the body leaves that open."""
+        if self.fields or self.source.keys() & {"runtime_mappings", "derived"}:
+            return list(self.fields)
+        named = [clause.fields for clause in self.reading().clauses if _PROBE in clause.text]
+        return [name for fields in named for name in fields] if all(named) else []
+
+    def reading(self) -> "Reading":
+        """What the wrapper makes of such a search."""
+        from qpp_search.engine.search import Search
+
+        body = json.dumps(self.body(_PROBE), default=str).encode()
+        return Search("", {}, body, multi=False).reading
 
 
 def _filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:

@@ -1,13 +1,11 @@
 """The gate's requests. All are searches, so the right to search is all that it needs."""
 
-import json
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from qpp_search.engine.search import Search
 from qpp_search.errors import InputError
 from qpp_search.inputs.template import Template
 from qpp_search.regression.documents import Document, Strings, strings, text_of
@@ -30,8 +28,7 @@ class Searcher:
     @cached_property
     def is_semantic(self) -> bool:
         """Whether something other than the query's words may rank: vectors, or a reranker."""
-        body = json.dumps(self.template.body("text"), default=str).encode()
-        return not Search(self.index, {}, body, multi=False).reading.repeatable
+        return not self.template.reading().repeatable
 
     def sample(self) -> list[Strings]:
         query = {"function_score": {"random_score": {"seed": 1, "field": "_seq_no"}}}

@@ -65,3 +65,31 @@ def test_mistakes_are_named(search, index, tmp_path):
         ([], "either --field or --template"),
     ]:
         assert cause in refusal(*search, *words, "wing")
+
+
+def test_a_template_must_search_some_field_that_exists(search, tmp_path):
+    template = tmp_path / "t.json"
+    body = '{"multi_match": {"query": "{{query}}", "fields": ["txet^2", "%s"]}}'
+    template.write_text(body % "body")
+    assert refusal(*search, "--template", template, "wing").endswith("did you mean 'text'?")
+    template.write_text(body % "title")
+    assert printed_json(*search, "--template", template, "wing")["hits"]["hits"][0]["_id"] == "c"
+
+
+def test_hits_keep_their_ids_whatever_the_template_stores(search, tmp_path):
+    template = tmp_path / "t.json"
+    template.write_text('{"query": {"match": {"text": "{{query}}"}}, "stored_fields": "_none_"}')
+    hits = printed_json(*search, "--template", template, "flutter")["hits"]["hits"]
+    assert [hit["_id"] for hit in hits] == ["007"]
+
+
+def test_a_query_may_look_like_an_option(search):
+    assert "007" in run(*search, "--field", "text", "--", "--flutter").stdout
+
+
+def test_a_path_in_the_url_and_a_new_index_are_named(engine_url, client, index):
+    words = "search", "wing", "--field", "text", "--url"
+    assert "check the path in --url" in refusal(*words, f"{engine_url}/{index}", "--index", index)
+    client.indices.delete(index=index)
+    client.indices.create(index=index)
+    assert "has no fields yet" in refusal(*words, engine_url, "--index", index)

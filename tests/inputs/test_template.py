@@ -48,6 +48,7 @@ def test_query_string_syntax_in_the_text_is_only_text(write, client, make_index)
         ('{"query": {"match_all": {}}}', "no placeholder"),
         ('{"query": {"match": {"text": {{query}} }}}', "in quotes"),
         ('{"query":\n{"match": }}', "line 2: this is not valid JSON"),
+        ('{"match": {"text": {"query": "{{query}}", "analyzer": "{{lang}}"}}}', "{{lang}} a value"),
         ('["{{query}}"]', "a JSON object"),
         ('{"query": {"script": {"script": {"source": "x == \'{{query}}\'"}}}}', "as code"),
         pytest.param('{"a":' * 101 + '"{{query}}"' + "}" * 101, "100 levels", id="deep"),
