@@ -6,8 +6,8 @@ import click
 
 from qpp_search.cli.cluster import Cluster, Target
 from qpp_search.cli.options import PATH, cluster_options, json_option, search_options
-from qpp_search.cli.output import atomic_output, print_json, progress, say
-from qpp_search.errors import OptionError
+from qpp_search.cli.output import print_json, progress, say
+from qpp_search.runtime.files import atomic_output, check_outputs
 
 
 @click.command()
@@ -39,8 +39,7 @@ def baseline(target: Target, cluster: Cluster, queries: Path, output: Path, as_j
     from qpp_search.regression import record
 
     texts = read_queries(queries)
-    if output.resolve() in [path.resolve() for path in (queries, target.template_file) if path]:
-        raise OptionError(f"--output would overwrite {output}, which is an input.")
+    check_outputs([output], [queries, target.template_file])
     with atomic_output(output) as temporary, cluster.connect() as client:
         recorded = record(
             client,

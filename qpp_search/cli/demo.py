@@ -7,10 +7,12 @@ import click
 
 from qpp_search.cli.cluster import Cluster
 from qpp_search.cli.options import PATH
-from qpp_search.cli.output import atomic_output, note, plain, print_table, progress, say
+from qpp_search.cli.output import note, print_table, progress, say
 from qpp_search.demo import traffic
 from qpp_search.errors import InputError
 from qpp_search.runtime.extras import require
+from qpp_search.runtime.files import atomic_output, make_folder
+from qpp_search.runtime.terminal import plain
 
 SHOWN_QUERIES = (*traffic.QUESTIONS[:3], traffic.TYPOS[0], *traffic.NOT_COVERED[:2])
 SHOWN_HITS = 3
@@ -41,6 +43,7 @@ def demo(output: Path, searches: int) -> None:
     require("demo", "jinja2", "matplotlib", "rattler", "testcontainers")
     from qpp_search import wrap
     from qpp_search.demo.corpus import MAPPINGS, stdlib_documents
+    from qpp_search.demo.log import DemoSink
     from qpp_search.inputs.collection import temporary_index
     from qpp_search.inputs.template import Template
     from qpp_search.launcher import start_engine
@@ -50,7 +53,7 @@ def demo(output: Path, searches: int) -> None:
     documents = stdlib_documents()
     if not documents:
         raise InputError("This Python came without its library's source, which the demo indexes.")
-    output.mkdir(parents=True, exist_ok=True)
+    make_folder(output)
     log, report = output / "searches.jsonl", output / "report.html"
 
     with (
@@ -63,7 +66,7 @@ def demo(output: Path, searches: int) -> None:
         # No deadline: an engine that has only just started is slow.
         with (
             temporary_index(engine, documents, mappings=MAPPINGS) as index,
-            wrap(engine, log=new_log, deadline=None) as client,
+            wrap(engine, log=DemoSink(new_log), deadline=None) as client,
         ):
             for text in SHOWN_QUERIES:
                 _show(text, client.search(index=index, body=template.body(text)))

@@ -17,9 +17,11 @@ from qpp_search.cli.options import (
     search_options,
     split_names,
 )
-from qpp_search.cli.output import atomic_output, note, plain, print_json, print_table, progress, say
+from qpp_search.cli.output import note, print_json, print_table, progress, say
 from qpp_search.errors import OptionError
 from qpp_search.runtime.extras import require
+from qpp_search.runtime.files import atomic_output, make_folder
+from qpp_search.runtime.terminal import plain
 
 if TYPE_CHECKING:
     from qpp_search.evaluation.matching import Matched
@@ -76,7 +78,7 @@ def evaluate(
     with ExitStack() as outputs:
         picture = outputs.enter_context(atomic_output(plot)) if plot else None
         if values:
-            values.mkdir(parents=True, exist_ok=True)
+            make_folder(values)
         matched, measured = (_on_run if sources["run"] else _on_cluster)(metric, **sources)
         agreements = {name: measured.agreement(name) for name in measured.predicted}
         if picture:

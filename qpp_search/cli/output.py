@@ -1,26 +1,18 @@
-"""What commands write: results on standard output, all else on standard error, files whole."""
+"""What commands write: results on standard output, all else on standard error."""
 
-import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from qpp_search.errors import InputError
+from qpp_search.runtime.files import atomic_output as atomic_output
+from qpp_search.runtime.terminal import columns, plain
 
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 5
-
-
-def plain(text: object, width: int | None = None) -> str:
-    """One line that cannot steer a terminal: control characters become spaces."""
-    line = "".join(char if char.isprintable() else " " for char in str(text))
-    return line if width is None or len(line) <= width else line[: width - 3] + "..."
 
 
 def say(text: str = "") -> None:
@@ -40,15 +32,8 @@ def print_json(value: Any) -> None:
 
 
 def print_table(rows: Sequence[Sequence[object]], right: Sequence[int] = ()) -> None:
-    """Columns in line. `right` holds the positions of those that are right-aligned."""
-    cells = [[plain(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = [
-            cell.rjust(widths[at]) if at in right else cell.ljust(widths[at])
-            for at, cell in enumerate(row)
-        ]
-        say("  ".join(padded).rstrip())
+    for line in columns(rows, right):
+        say(line)
 
 
 def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
@@ -69,30 +54,6 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterat
         if time.monotonic() >= due:
             note(f"{label}: {done:,}" + (f" of {total:,}" if total else ""))
             due = time.monotonic() + _SECONDS_BETWEEN_LINES
-
-
-@contextmanager
-def atomic_output(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A temporary file beside `path`, which takes its place if the block succeeds.
-
-    Enter it before the long work, so that a path that cannot be written fails at once.
-    """
-    if Path(path).is_dir():
-        raise InputError(f"{path} is a folder, so it cannot be written as a file.")
-    if Path(path).exists() and not Path(path).is_file():
-        yield Path(path)  # a pipe or a device is written to, never replaced
-        return
-    target = Path(path).resolve()
-    temporary = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
-    try:
-        temporary.touch(target.stat().st_mode if target.exists() else 0o666, exist_ok=False)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
-    try:
-        yield temporary
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _encodable(text: str, stream: Any) -> str:

@@ -11,8 +11,10 @@ import click
 
 from qpp_search.cli.cluster import Cluster
 from qpp_search.cli.options import PATH, cluster_options, json_option
-from qpp_search.cli.output import atomic_output, note, plain, print_json, print_table, progress, say
+from qpp_search.cli.output import note, print_json, print_table, progress, say
 from qpp_search.errors import OptionError
+from qpp_search.runtime.files import atomic_output, check_outputs
+from qpp_search.runtime.terminal import plain
 
 if TYPE_CHECKING:
     from qpp_search.logs.reading import Entry
@@ -122,12 +124,10 @@ def report(
 
 
 def _check_outputs(outputs: list[Path], logs: tuple[Path, ...]) -> None:
-    taken = {log.resolve() for log in logs}
+    check_outputs(outputs, logs)
     for path in outputs:
-        # `-o *.jsonl` would make the first log the output.
-        if path.resolve() in taken or (".jsonl" in path.suffixes and path.exists()):
-            raise OptionError(f"writing {path} would replace a log or another output.")
-        taken.add(path.resolve())
+        if ".jsonl" in path.suffixes and path.exists():  # as after `-o *.jsonl`
+            raise OptionError(f"writing {path} would replace a log.")
 
 
 def _time(option: str, text: str | None) -> datetime | None:

@@ -14,8 +14,9 @@ from qpp_search.cli.options import (
     search_options,
     split_names,
 )
-from qpp_search.cli.output import plain, print_json, print_table, say
+from qpp_search.cli.output import print_json, print_table, say
 from qpp_search.errors import OptionError
+from qpp_search.runtime.terminal import plain
 
 
 @click.command()
@@ -41,9 +42,12 @@ def search(
 ) -> None:
     """Show the hits and the prediction for one query.
 
+    Put -- before a query that starts with a dash.
+
     \b
-    Example:
+    Examples:
       qpp-search search --index docs --field text "wing flutter"
+      qpp-search search --index docs --field text -- "--force flag"
     """
     from qpp_search.clients import wrap
 

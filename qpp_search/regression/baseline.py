@@ -1,7 +1,6 @@
 """The baseline and its file: each query's top hits, and the statistics they were measured with."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -11,6 +10,7 @@ from qpp_search.errors import InputError
 from qpp_search.inputs.text import File, json_error, quoted, read_lines
 from qpp_search.regression.grams import grams
 from qpp_search.regression.searching import DEPTH
+from qpp_search.runtime.files import atomic_output
 
 FORMAT = "qpp-search baseline"
 VERSION = 1  # covers `grams` and `Referee` too, since the stored numbers come from them
@@ -48,7 +48,8 @@ class Baseline(Struct, frozen=True):
 
     def save(self, path: File) -> None:
         content = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(self)}
-        Path(path).write_bytes(f"{_layout(content)}\n".encode(errors="backslashreplace"))
+        with atomic_output(path) as draft:
+            draft.write_bytes(f"{_layout(content)}\n".encode(errors="backslashreplace"))
 
     @classmethod
     def load(cls, path: File) -> "Baseline":

@@ -8,6 +8,7 @@ from typing import Any
 
 from qpp_search.regression.moves import Move
 from qpp_search.regression.rule import Verdict
+from qpp_search.runtime.terminal import columns, plain
 
 LISTED = 10
 
@@ -68,21 +69,20 @@ class Comparison:
         }
 
     def table(self, limit: int = LISTED) -> str:
-        from rich.cells import cell_len
-
         lines = [f"{self.verdict}: {self.reason}", *self._summary(limit)]
         rows = [
-            [f"{move.change:+z.0%}", *self._truth(move), _shown(move.text), _why(move, _in_quotes)]
+            [
+                f"{move.change:+z.0%}",
+                *self._truth(move),
+                plain(move.text, _QUERY_WIDTH),
+                _why(move, _in_quotes),
+            ]
             for move in self.moved[:limit]
         ]
         if rows:
             rows.insert(0, ["Fit", *([self.metric.name] if self.metric else []), "Query", "Cause"])
-            widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-            lines.append("")
-            for row in rows:
-                cells = zip(row, widths, strict=True)
-                lines.append("  ".join(c + " " * (width - cell_len(c)) for c, width in cells))
-        return "\n".join(line.rstrip() for line in lines)
+            lines += ["", *columns(rows)]
+        return "\n".join(lines)
 
     def markdown(self, limit: int = LISTED) -> str:
         """A list, because renderers disagree on how to escape text in a table's cell."""
@@ -95,7 +95,7 @@ class Comparison:
         ]
         for move in self.moved[:limit]:
             truth = f", {self.metric.name} {self._truth(move)[0]}" if self.metric else ""
-            query = _as_code(_shown(move.text, 4 * _QUERY_WIDTH))
+            query = _as_code(plain(move.text, 4 * _QUERY_WIDTH))
             lines.append(f"- {query} (fit {move.change:+z.0%}{truth}): {_why(move, _as_code)}")
         return "\n".join(lines).rstrip()
 
@@ -147,7 +147,7 @@ def _causes(move: Move, quote: Quote) -> dict[str, str]:
     if move.cut:
         causes["text_lost"] = f"{move.cut} of its hits lost matching text"
     if move.lost_terms:
-        terms = ", ".join(quote(_shown(term)) for term in move.lost_terms[:_TERMS])
+        terms = ", ".join(quote(plain(term, _QUERY_WIDTH)) for term in move.lost_terms[:_TERMS])
         causes["terms_unmatched"] = f"no longer matched: {terms}"
     if move.change <= -_NOTABLE and not causes:
         causes["weaker_documents"] = "weaker top documents"
@@ -165,11 +165,6 @@ def _causes(move: Move, quote: Quote) -> dict[str, str]:
 
 def _why(move: Move, quote: Quote) -> str:
     return "; ".join(_causes(move, quote).values())
-
-
-def _shown(text: str, width: int = _QUERY_WIDTH) -> str:
-    line = re.sub(r"\S", lambda found: found[0] * found[0].isprintable(), " ".join(text.split()))
-    return line if len(line) <= width else f"{line[: width - 3]}..."
 
 
 def _in_quotes(text: str) -> str:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
+
+from qpp_search.runtime.files import atomic_output
 
 if TYPE_CHECKING:
     from qpp_search.reporting.summary import Summary
@@ -15,6 +16,7 @@ def write_report(logs: Iterable[str | PathLike[str]], output: str | PathLike[str
     from qpp_search.reporting.page import render_page
     from qpp_search.reporting.summary import summarize
 
-    summary = summarize(read_files(logs))
-    Path(output).write_text(render_page(summary), encoding="utf-8")
+    with atomic_output(output) as draft:
+        summary = summarize(read_files(logs))
+        draft.write_text(render_page(summary), encoding="utf-8")
     return summary

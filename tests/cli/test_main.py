@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,7 +6,8 @@ import pytest
 
 from qpp_search import InputError
 from qpp_search.cli.main import COMMANDS
-from qpp_search.cli.output import atomic_output
+from qpp_search.runtime.files import atomic_output
+from qpp_search.runtime.terminal import columns, plain
 from tests.support.command_line import run
 
 
@@ -26,7 +28,7 @@ def test_help_loads_no_heavy_library():
 def test_an_output_file_is_replaced_whole_or_not_at_all(tmp_path):
     path, link = tmp_path / "out.json", tmp_path / "link.json"
     path.write_text("old")
-    path.chmod(0o600)
+    path.chmod(0o660)
     link.symlink_to(path)
     with pytest.raises(KeyboardInterrupt), atomic_output(path) as draft:
         draft.write_text("half")
@@ -34,7 +36,7 @@ def test_an_output_file_is_replaced_whole_or_not_at_all(tmp_path):
     assert path.read_text() == "old"
     with atomic_output(link) as draft:
         draft.write_text("new")
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o660)
     assert set(tmp_path.iterdir()) == {path, link}
 
 
@@ -42,3 +44,16 @@ def test_an_output_file_is_replaced_whole_or_not_at_all(tmp_path):
 def test_an_unwritable_path_fails_before_the_work(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause), atomic_output(tmp_path / name):
         pytest.fail("the work was started")
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path, monkeypatch):
+    path = tmp_path / "out.json"
+    path.write_text("old")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write to any file
+    with pytest.raises(InputError, match="read-only"), atomic_output(path):
+        pytest.fail("the work was started")
+
+
+def test_other_scripts_keep_their_spelling_and_their_columns():
+    assert plain("می\u200cروم\x1b\u202e") == "می\u200cروم  "
+    assert columns([("東京", 1), ("abc", 22)], right=[1]) == ["東京   1", "abc   22"]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 from click.testing import CliRunner
+from opensearchpy.client import IndicesClient
 
 from qpp_search.cli.main import main
 from qpp_search.demo.corpus import stdlib_documents
@@ -17,7 +18,16 @@ def run_demo(engine_url, monkeypatch, tmp_path):
     return lambda: CliRunner().invoke(main, ["demo", "-o", str(tmp_path), "--searches", "50"])
 
 
-def test_the_demo_shows_easy_and_hard_queries_and_reports_on_its_log(run_demo, client, tmp_path):
+def test_the_demo_shows_easy_and_hard_queries_and_reports_on_its_log(
+    run_demo, client, tmp_path, monkeypatch
+):
+    deleted, delete = [], IndicesClient.delete
+
+    def noting(self, index, **options):
+        deleted.append(index)
+        return delete(self, index=index, **options)
+
+    monkeypatch.setattr(IndicesClient, "delete", noting)
     (tmp_path / "searches.jsonl").write_text("from an earlier run\n")
     started = datetime.now(UTC)
     result = run_demo()
@@ -31,8 +41,12 @@ def test_the_demo_shows_easy_and_hard_queries_and_reports_on_its_log(run_demo, c
     for record in records:
         assert record["qpp"]["status"] == "ok"
         assert started < datetime.fromisoformat(record["timestamp"]) < datetime.now(UTC)
-    assert "train a neural network" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert not client.indices.exists(index=records[0]["index"])
+        assert record["index"] == "python-docs"
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "train a neural network" in page
+    assert "qpp-search-tmp" not in page
+    [index] = deleted
+    assert not client.indices.exists(index=index)
 
 
 def test_a_failed_demo_leaves_earlier_output_whole(run_demo, monkeypatch, tmp_path):
