@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qpp_search.cli.calibrate import note_reasons, profile_options, sample, searching, write_profile
 from qpp_search.cli.cluster import Cluster, Target
 from qpp_search.cli.options import PATH, search_options
-from qpp_search.cli.output import atomic_output, note, print_json, say
+from qpp_search.cli.output import note, print_json, say
+from qpp_search.cli.profiles import note_reasons, profile_options, sample, searching, write_profile
 from qpp_search.errors import OptionError
+from qpp_search.runtime.files import atomic_output, check_outputs
 
 if TYPE_CHECKING:
     from qpp_search.training.collecting import Collected, Searcher
@@ -52,6 +53,7 @@ def fit(
     if metric and not qrels:
         raise OptionError("--metric needs --qrels; a judge's labels are always nDCG@10.")
     metric = str(parse_metric(metric or DEFAULT_METRIC)) if qrels else MODEL_LABELLED
+    check_outputs([output], [queries, qrels, target.template_file])
     texts = read_queries(queries)
     with atomic_output(output) as path, searching(cluster, target, wrap_options) as searcher:
         if qrels:

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import click
 
-from qpp_search.runtime.files import atomic_output as atomic_output
 from qpp_search.runtime.terminal import columns, plain
 
 T = TypeVar("T")

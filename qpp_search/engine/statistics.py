@@ -85,11 +85,15 @@ def analyse(target: Target, text: str | None, analyzer: str | None, guard: Json)
     )
     if len(parts) == 1:
         return parts[0]
-    return Analysis(
-        {term: spans for part in parts for term, spans in part.spans.items()},
-        _added(part.frequencies for part in parts),
-        Totals.sum(part.totals for part in parts),
+    spans = {term: spans for part in parts for term, spans in part.spans.items()}
+    # An index with another analyzer gives other terms, and may hold the rest all the same.
+    rest = yield from all_of(
+        _frequencies(*place, lacking, guard)
+        for place, part in zip(target.places.values(), parts, strict=True)
+        if (lacking := [term for term in spans if term not in part.spans])
     )
+    frequencies = _added([*(part.frequencies for part in parts), *rest])
+    return Analysis(spans, frequencies, Totals.sum(part.totals for part in parts))
 
 
 def look_up(

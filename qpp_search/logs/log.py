@@ -88,10 +88,10 @@ class _Lane(Worker[bytes]):
             else:
                 line = encode(record)
                 self.put(line, len(line))
-            if self._file and _BEHIND < self._pending < CAPACITY * 0.9:
+            if self._file and _BEHIND < self.pending < CAPACITY * 0.9:
                 time.sleep(0)  # a loop that does no I/O would keep the interpreter from the writer
         except Exception as error:
-            self._drop(1, f"{type(error).__name__}: {error}")
+            self.drop(1, f"{type(error).__name__}: {error}")
 
     def _write(self, lines: list[bytes]) -> None:
         try:
@@ -100,4 +100,4 @@ class _Lane(Worker[bytes]):
             else:
                 self._sink.write([msgspec.json.decode(line) for line in lines])
         except PartlyWrittenError as error:
-            self._drop(error.dropped, str(error))
+            self.drop(error.dropped, str(error))

@@ -33,28 +33,28 @@ class Worker(Generic[Item]):
         self._capacity = capacity
         self._batch = batch
         self._queue: queue.SimpleQueue[tuple[Item, int]] = queue.SimpleQueue()
-        self._pending = 0
+        self.pending = 0  # the weight of the items not yet handled
         self._running = False
         self._changed = threading.Condition(threading.Lock())
 
     def put(self, item: Item, weight: int = 1) -> None:
         """Queue `item`, or count it as dropped if it would pass the capacity. Never waits."""
         with self._changed:
-            accepted = self._pending + weight <= self._capacity
+            accepted = self.pending + weight <= self._capacity
             idle = accepted and not self._running
             if accepted:
-                self._pending += weight
+                self.pending += weight
                 self._running = True
                 self._queue.put((item, weight))
         if idle:
             self._start()
         elif not accepted:
-            self._drop(1, "its queue is full")
+            self.drop(1, "its queue is full")
 
     def flush(self, timeout: float = PATIENCE) -> bool:
         """Wait until all queued items are handled. False if time ran out."""
         with self._changed:
-            return self._changed.wait_for(lambda: not self._pending, timeout)
+            return self._changed.wait_for(lambda: not self.pending, timeout)
 
     def _start(self) -> None:
         thread = threading.Thread(target=self._run, name=f"qpp-{self.name}", daemon=True)
@@ -76,7 +76,7 @@ class Worker(Generic[Item]):
             except queue.Empty:
                 if _exiting() or time.monotonic() - last_work > _LINGER:
                     with self._changed:
-                        if not self._pending:
+                        if not self.pending:
                             self._running = False
                             return
                 continue
@@ -85,13 +85,13 @@ class Worker(Generic[Item]):
             try:
                 self._handle([item for item, _ in entries])
             except Exception as error:
-                self._drop(len(entries), f"{type(error).__name__}: {error}")
+                self.drop(len(entries), f"{type(error).__name__}: {error}")
             with self._changed:
-                self._pending -= sum(weight for _, weight in entries)
+                self.pending -= sum(weight for _, weight in entries)
                 self._changed.notify_all()
             last_work = time.monotonic()
 
-    def _drop(self, count: int, why: str) -> None:
+    def drop(self, count: int, why: str) -> None:
         with self._changed:
             first = not self.dropped
             self.dropped += count

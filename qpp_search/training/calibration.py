@@ -67,8 +67,8 @@ def learnable_views(base: Profile, examples: Sequence[Example]) -> list[str]:
     if not views:
         found = max((counts[view] for view in known), default=0)
         raise InputError(
-            f"only {found} of the {len(examples)} queries found a ranking, and at least "
-            f"{MIN_QUERIES} are needed; give more queries, or check the index and the fields."
+            f"at least {MIN_QUERIES} queries must find a ranking, and {found} of {len(examples)} "
+            "did; give more queries, or check the index and the fields."
         )
     return views
 

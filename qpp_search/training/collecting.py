@@ -85,4 +85,5 @@ class Searcher:
         reading.read(body.get("query"))
         named = tuple(sorted({name for clause in reading.clauses for name in clause.fields}))
         ((_, prediction),) = observe(self.client, self.index, [body])
-        return named if named and reading.repeatable and named == prediction.fields else None
+        lexical = prediction.evidence is not None and prediction.evidence.lexical
+        return named if named and lexical and named == prediction.fields else None

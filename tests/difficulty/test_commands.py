@@ -132,13 +132,15 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(search, halves, files, t
     assert "give --qrels" in refusal("fit", *search, *few[:2])
     assert "--metric needs" in refusal("fit", *search, *few[:2], "--judge", "x", "--metric", "AP")
     enough = files(dict(list(halves[0].items())[:30]))
+    for command, given in (("calibrate", enough[:2]), ("fit", enough)):
+        assert "overwrite an input" in refusal(command, *search, *given, "-o", given[-1])
     assert "nothing to learn" in refusal("fit", *search, *enough, "--metric", "P(rel=2)@5")
     (tmp_path / "all.json").write_text(
         json.dumps({"query": {"match": {"text": "{{query}}"}}, "sort": ["_doc"]})
     )
     by_template = (*search[:4], *search[6:], "--template", "all.json")
     for words in (("calibrate", *by_template, *enough[:2]), ("fit", *by_template, *enough)):
-        assert "found a ranking" in run(*words).stderr
+        assert "must find a ranking" in run(*words).stderr
     assert not (tmp_path / "profile.json").exists()
 
 

@@ -88,6 +88,17 @@ def test_frequencies_are_summed_over_indices_with_empty_shards(client, wrapped, 
     check(client, wrapped, ",".join(names), match(QUERIES[0]), counts_by_id(client, docs))
 
 
+def test_indices_with_different_analyzers(client, wrapped, make_index):
+    stemmed, whole = (
+        documents()[:150],
+        [d | {"text": d["text"] + " wing"} for d in documents()[150:]],
+    )
+    plain = {"properties": {"text": {"type": "text"}}}
+    names = f"{make_index(stemmed, MAPPINGS)},{make_index(whole, plain)}"
+    counts = counts_by_id(client, stemmed) | counts_by_id(client, whole, "standard")
+    check(client, wrapped, names, match("wings flutter"), counts)
+
+
 def test_with_two_fields_a_term_is_a_pair(client, wrapped, make_index):
     docs = [a | {"title": b["text"]} for a, b in zip(documents(), documents(seed=2), strict=True)]
     index = make_index(docs, {"properties": {"text": ENGLISH, "title": ENGLISH}})
