@@ -1,8 +1,13 @@
 """Short names for the fixtures of our own pytest plugin."""
 
+import signal
+
 import pytest
 
 pytest_plugins = ["pytester"]
+
+# A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
