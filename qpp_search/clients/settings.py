@@ -1,5 +1,6 @@
 """All options of `wrap`: those of the pipeline, and those that say where predictions go."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from os import PathLike
@@ -44,7 +45,10 @@ class Settings:
         self.sinks = sinks_from(log)
         self.options.reports_text = bool(self.sinks or self.on_prediction)
         if self.options.background and not self.options.reports_text:
-            raise OptionError("mode='background' needs `log` or `on_prediction` to report to.")
+            self.options.sample = 0.0
+            logging.getLogger("qpp_search").warning(
+                "Nothing is scored: mode='background' has no `log` or `on_prediction` to report to."
+            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Settings, (self._given,)

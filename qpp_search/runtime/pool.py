@@ -4,6 +4,8 @@ import queue
 import threading
 from collections.abc import Callable
 
+from qpp_search.runtime.worker import exiting
+
 _LINGER = 15.0
 
 
@@ -25,8 +27,12 @@ class Pool:
         if grow:
             try:
                 threading.Thread(target=self._work, name="qpp-request", daemon=True).start()
-            except RuntimeError:  # no thread to be had: the job waits for one that exists
-                with self._lock:
+            except RuntimeError:
+                if exiting():  # Python 3.12 starts no thread from then on, so stand in for it
+                    self._jobs.put(None)
+                    self._work()
+                    return
+                with self._lock:  # the job waits for a thread that exists
                     self._threads -= 1
 
     def close(self) -> None:

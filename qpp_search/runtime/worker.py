@@ -65,7 +65,7 @@ class Worker(Generic[Item]):
         except RuntimeError:  # no thread to be had, as while Python 3.12 exits
             if not thread.is_alive():
                 self._running = False
-                if _exiting():
+                if exiting():
                     self._run()
 
     def _run(self) -> None:
@@ -74,7 +74,7 @@ class Worker(Generic[Item]):
             try:
                 entries = [self._queue.get(timeout=_POLL)]
             except queue.Empty:
-                if _exiting() or time.monotonic() - last_work > _LINGER:
+                if exiting() or time.monotonic() - last_work > _LINGER:
                     with self._changed:
                         if not self.pending:
                             self._running = False
@@ -105,12 +105,12 @@ class Worker(Generic[Item]):
 
 
 def _hold_exit(thread: threading.Thread) -> None:
-    while thread.is_alive() and not _exiting():
+    while thread.is_alive() and not exiting():
         thread.join(1)
     thread.join(PATIENCE)
 
 
-def _exiting() -> bool:
+def exiting() -> bool:
     """Whether nothing but our own guards keeps the process alive."""
     return not threading.main_thread().is_alive() and all(
         thread.daemon or thread.name == _EXIT_GUARD or not thread.is_alive()

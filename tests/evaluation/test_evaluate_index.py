@@ -109,7 +109,7 @@ def test_a_collection_gives_the_same_as_its_index(evaluate, engine_url):
 
 
 def test_a_template_that_finds_nothing_is_refused(engine_url, folder):
-    (folder / "t.json").write_text('{"match": {"body": "{{query}}"}}')
+    (folder / "t.json").write_text('{"match_phrase": {"text": "zzz {{query}}"}}')
     line = refusal("evaluate", "--url", engine_url, "--collection", ".", "--template", "t.json")
     assert "no query found any hit" in line
 

@@ -44,6 +44,13 @@ def test_a_full_queue_counts_what_it_drops(wrap, index, monkeypatch, caplog):
     assert caplog.text.count("dropped") == 1
 
 
+def test_background_with_nobody_to_report_to_sends_nothing(wrap, proxy, index, caplog):
+    with wrap(mode="background") as wrapped:
+        assert "qpp" not in wrapped.search(index=index, body=BODY)
+    assert not proxy.extras()
+    assert "Nothing is scored" in caplog.text
+
+
 def test_sample(library, proxy, index):
     records = []
     wrapped = library.wrap(sample=0.5, on_prediction=records.append)
@@ -131,7 +138,6 @@ async def later(record):
         ("redact", True),
         ("on_prediction", later),
         ("mode", "later"),
-        ("mode", "background"),
         ("sample", 1.5),
         ("sample", "1"),
         ("deadline", -1),
