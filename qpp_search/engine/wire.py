@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from msgspec import DecodeError, json
+from msgspec import json
 
 from qpp_search.adapters.calls import Http, index_path
 from qpp_search.engine.reasons import Unavailable, from_error, from_status
@@ -42,7 +42,7 @@ class Parcel:
         else:
             try:
                 return self.split(reply[1])
-            except (ValueError, DecodeError, LookupError, TypeError, AttributeError):
+            except (ValueError, LookupError, TypeError, AttributeError):
                 problem = Unavailable("bad_reply", purpose)
         return [problem] * len(self.requests)
 

@@ -57,7 +57,7 @@ def page(browser, report):
     noticed = []
     with browser.new_page() as page:
         page.on("console", lambda message: noticed.append(message.text))
-        page.on("pageerror", noticed.append)
+        page.on("pageerror", lambda error: noticed.append(error))
         page.on("request", lambda request: noticed.append(request.url))
         page.goto(report)
         yield page

@@ -1,6 +1,7 @@
 """Whatever happens to our requests, the app gets its response, and the cluster gets a rest."""
 
 import base64
+import queue
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -252,8 +253,8 @@ class Tenanted(Transport):
     ids=["function", "requests", "subclass"],
 )
 def test_credentials_that_the_client_adds_for_each_caller(proxy, index, settings, mode):
-    records = []
-    options = {"mode": mode, "on_prediction": records.append, "deadline": None}
+    records = queue.Queue()
+    options = {"mode": mode, "on_prediction": records.put, "deadline": None}
     ours = qpp_search.transport_class(settings.get("transport_class", Transport), **options)
     for wrapped in (
         qpp_search.wrap(OpenSearch(proxy.url, **settings), **options),
@@ -262,10 +263,10 @@ def test_credentials_that_the_client_adds_for_each_caller(proxy, index, settings
         for USER.name in ("ann", "bob"):
             proxy.seen.clear()
             wrapped.search(index=index, body=BODY)
-            wrapped.close()
+            assert records.get(timeout=60)["qpp"]["status"] == "ok"
             assert {seen.headers["authorization"] for seen in proxy.seen} == {USER.name}
-            assert records[-1]["qpp"]["status"] == "ok"
         assert qpp_search.counters(wrapped)["cache_hits"] == 0
+        wrapped.close()
 
 
 def test_a_signer_signs_each_of_our_requests(proxy, index):
