@@ -1,6 +1,6 @@
 """Times the plain search, the textbook pipeline and the wrapper, taking turns on each query.
 
-    python benchmarks/speed.py DATA [--queries 300] [--only TEXT]
+    python benchmarks/speed.py DATA [--queries 200] [--only TEXT]
 
 DATA holds collections/bulk-arxiv, cranfield and covidqa-long in BEIR layout. It prints the tables
 of docs/speed.md. A query is the first 2 to 6 words of a title, and serves one row only.
@@ -280,7 +280,7 @@ def pure_predictors(collection):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--queries", type=int, default=300)
+    parser.add_argument("--queries", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1, help="picks the queries")
     parser.add_argument("--only", default="", help="rows whose description holds this")
     arguments = parser.parse_args()

@@ -70,8 +70,9 @@ class OpenSearchAdapter(Adapter):
         if self._tokens and self._tokens.lent:
             del settings["http_auth"]
         twin = self.transport.connection_class(**settings)
-        # The app's own search has raised the same warnings, and our failures go in the block.
-        twin._raise_warnings = twin.log_request_fail = lambda *_, **__: None
+        # The app's own search has raised the same warnings, and its log is no place for ours.
+        for noisy in ("_raise_warnings", "log_request_fail", "log_request_success"):
+            setattr(twin, noisy, lambda *_, **__: None)
         return twin
 
     def _request(
