@@ -41,6 +41,7 @@ INDICES = {  # collection, most documents, shards, mappings
     "arxiv, stored vectors": ("bulk-arxiv", None, 2, STORED),
     "cranfield": ("cranfield", None, 1, None),
     "covidqa-long": ("covidqa-long", None, 1, None),
+    "covidqa-long, stored vectors": ("covidqa-long", None, 1, STORED),
 }
 WARM_UP = 3000  # searches, for the engine's compiler
 BATCH = 10
@@ -87,10 +88,12 @@ def rows(log):
         Row("`_source: false`", body=no_text),
         Row("`_source: false`", body=no_text, documents="new"),
         Row("`_source: false`", "arxiv, stored vectors", body=no_text, documents="new"),
+        Row("`_source: false`", "covidqa-long", body=no_text, documents="cold"),
+        Row("`_source: false`", "covidqa-long, stored vectors", body=no_text, documents="cold"),
         *(
             Row("Default", name, documents)
             for name in INDICES
-            if name not in ("arxiv", "arxiv, stored vectors")
+            if name != "arxiv" and not INDICES[name][3]
             for documents in (
                 "cached",
                 "new" if INDICES[name][:2] == ("bulk-arxiv", None) else "cold",

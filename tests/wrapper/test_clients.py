@@ -112,6 +112,14 @@ def test_the_dsl(library, index, expected):
     assert values(response.to_dict()) == expected
 
 
+def test_the_dsl_in_batches(wrapped, index, expected):
+    search = opensearchpy.Search().query("match", text=QUERIES[0])
+    responses = (
+        opensearchpy.MultiSearch(using=wrapped, index=index).add(search).add(search).execute()
+    )
+    assert [values(response.to_dict()) for response in responses] == [expected] * 2
+
+
 def test_elasticsearch_options_keywords_and_generators(proxy, index, expected):
     with qpp_search.wrap(elasticsearch.Elasticsearch(proxy.url), deadline=None) as wrapped:
         response = wrapped.options(opaque_id="app").search(index=index, query=BODY["query"], size=3)

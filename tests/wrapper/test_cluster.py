@@ -24,18 +24,20 @@ def test_the_wrapped_client_fails_no_more_searches_than_the_plain_one():
         hosts = [first.url, second.url]
         clients = {"plain": OpenSearch(hosts), "wrapped": qpp_search.wrap(OpenSearch(hosts))}
         outcomes = {name: Counter() for name in clients}
-        loaded, killed = threading.Barrier(5), threading.Event()
+        loaded, dying, killed = threading.Barrier(5), threading.Event(), threading.Event()
 
         def search(name):
             after = 0
             for number, text in zip(range(20_000), cycle(QUERIES)):
                 if number == 20:
                     loaded.wait(120)
+                began_after = killed.is_set()
                 try:
                     response = clients[name].search(index=index, body=match(text))
                     outcome = response.get("qpp", {"status": "ok"})["status"]
                 except Exception:
-                    outcome = "failed"
+                    # Which client has a search on the node as it dies is a matter of luck.
+                    outcome = "cut off" if dying.is_set() and not began_after else "failed"
                 outcomes[name][outcome] += 1
                 after += killed.is_set() and outcome == "ok"
                 if after == 30:
@@ -45,6 +47,7 @@ def test_the_wrapped_client_fails_no_more_searches_than_the_plain_one():
         with ThreadPoolExecutor(4) as pool:
             recovered = pool.map(search, [*clients] * 2)
             loaded.wait(120)
+            dying.set()
             second.kill()
             killed.set()
             assert all(recovered)
