@@ -52,10 +52,10 @@ def calibrate(
         note_reasons(found)
         done = calibration.calibrate(base, list(found.examples.values()))
         fields = searcher.fields(texts[found.answered()])
-        if base.fields and fields and set(fields) != set(base.fields):
+        if not base.suits(fields):
             raise ProfileError(
-                f"{profile} was made for the fields {', '.join(base.fields)}, "
-                f"not {', '.join(fields)}; leave out --profile."
+                f"{profile} was made for the fields {', '.join(base.fields or ())}, "
+                f"not {', '.join(fields or ())}; leave out --profile."
             )
         name = write_profile(done.profile, fields or base.fields, threshold, path)
     if as_json:

@@ -1,6 +1,7 @@
 """A profile turns the evidence about one search into a verdict. It is stored as JSON."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -42,6 +43,10 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
 
     def needs(self, judged: bool) -> Needs:
         return Needs(scores=DEEP, documents=TOP, judged=TOP if judged else 0, query=True)
+
+    def suits(self, fields: Collection[str] | None) -> bool:
+        """False only if both name fields, and they differ."""
+        return not (self.fields and fields) or set(fields or ()) == set(self.fields or ())
 
     def assess(self, evidence: Evidence) -> Verdict:
         """By the model for the richest view that the evidence allows."""

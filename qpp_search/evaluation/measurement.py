@@ -91,6 +91,7 @@ def measure_index(
 ) -> Measurement:
     """For each query of `judgments`, through the same pipeline as `wrap`."""
     from qpp_search.clients import observe
+    from qpp_search.engine.ranking import is_incomplete
 
     parts = {name: _parts(predictor(name)) for name in names}
     asked = list(dict.fromkeys(part for some in parts.values() for part in some))
@@ -101,7 +102,7 @@ def measure_index(
 
     rankings, blocks = {}, []
     for query, (response, prediction) in zip(progress(judgments), observed, strict=True):
-        if response.get("timed_out") or response.get("_shards", {}).get("failed"):
+        if is_incomplete(response):
             raise InputError(f"the search for query {query!r} timed out or failed on a shard.")
         rankings[query] = [hit["_id"] for hit in response["hits"]["hits"]]
         blocks.append(prediction.block)

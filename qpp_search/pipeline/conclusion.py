@@ -96,13 +96,8 @@ def _judged(judge: Judge, text: str, hit_texts: list[str], found: Findings) -> F
 def _block(evidence: Evidence, found: Findings, options: Options, profile: Profile) -> Json:
     values = {predictor.name: predictor(evidence) for predictor in options.predictors}
     problems = found.problems
-    if (
-        profile.fields
-        and found.fields
-        and set(found.fields) != set(profile.fields)
-        and len(evidence.scores)
-    ):
-        problems.append(Unavailable("profile_mismatch", ", ".join(profile.fields)))
+    if len(evidence.scores) and not profile.suits(found.fields):
+        problems.append(Unavailable("profile_mismatch", ", ".join(profile.fields or ())))
         verdict = Verdict()
     else:
         verdict = profile.assess(evidence)

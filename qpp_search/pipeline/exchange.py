@@ -37,6 +37,11 @@ class Exchange:
             [Inquiry(search, self._identity, options, memory) for search in _searches(call)]
             for call in calls
         ]
+        self._all = [
+            (call, inquiry)
+            for call, inquiries in zip(calls, self._inquiries, strict=True)
+            for inquiry in inquiries
+        ]
         self._predictions: list[Prediction] = []
         self._served, self._ends = time.monotonic(), math.inf
         self._admitted: bool | None = None
@@ -45,7 +50,7 @@ class Exchange:
     @property
     def is_slow(self) -> bool:
         """Whether `predictions` may take more than a few milliseconds."""
-        hits = sum(inquiry.head.hit_depth for each in self._inquiries for inquiry in each)
+        hits = sum(inquiry.head.hit_depth for _, inquiry in self._all)
         return self._options.judge is not None or hits > _QUICK_HITS
 
     def serve(self, bodies: list[object], ends: float = math.inf) -> None:
@@ -59,7 +64,7 @@ class Exchange:
                 inquiry.head.response = response
 
     def rounds(self) -> Generator[list[Http], list[HttpReply], None]:
-        steps = together(self._contained(inquiry) for each in self._inquiries for inquiry in each)
+        steps = together(self._contained(inquiry) for _, inquiry in self._all)
         replies: list[Reply] | None = None
         while True:
             try:
@@ -88,14 +93,12 @@ class Exchange:
             self._restraint.report("overloaded" if status == 429 else "connection")
 
     def fail(self, problem: Unavailable) -> None:
-        for inquiries in self._inquiries:
-            for inquiry in inquiries:
-                inquiry.found.problems.insert(0, problem)
+        for _, inquiry in self._all:
+            inquiry.found.problems.insert(0, problem)
 
     def predictions(self) -> list[Prediction]:
         if not self._predictions:
-            pairs = zip(self.calls, self._inquiries, strict=True)
-            for call, inquiry in [(call, inquiry) for call, each in pairs for inquiry in each]:
+            for call, inquiry in self._all:
                 self._predictions.append(self._prediction(inquiry, call))
             took = round((time.monotonic() - self._served) * 1000, 3)
             for prediction in self._predictions:

@@ -73,10 +73,10 @@ class Options:
                     f"choose a depth from {', '.join(depths)}."
                 )
         exact = self.fields and not any("*" in name for name in self.fields)
-        if exact and profile.fields and set(profile.fields) != set(self.fields or ()):
+        if exact and not profile.suits(self.fields):
             raise ProfileError(
-                f"The profile {profile.name!r} was made for the fields {list(profile.fields)}, "
-                f"not for {list(self.fields or ())}."
+                f"The profile {profile.name!r} was made for the fields "
+                f"{list(profile.fields or ())}, not for {list(self.fields or ())}."
             )
 
 

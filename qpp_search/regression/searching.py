@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from qpp_search.engine.ranking import is_incomplete
 from qpp_search.errors import InputError
 from qpp_search.inputs.template import Template
 from qpp_search.regression.documents import Document, Strings, strings, text_of
@@ -65,9 +66,9 @@ class Searcher:
 
     def _hits(self, body: Json, **options: str) -> list[Json]:
         reply = self.client.search(index=self.index, body={**body, "_source": True}, **options)
-        shards = reply["_shards"]
-        if reply["timed_out"] or shards["failed"]:
-            causes = [failure["reason"].get("reason") for failure in shards.get("failures", ())]
+        if is_incomplete(reply):
+            failures = reply["_shards"].get("failures", ())
+            causes = [failure["reason"].get("reason") for failure in failures]
             cause = causes[0] if causes else "it timed out or lost a shard"
             raise InputError(f"a search on {self.index!r} gave only part of its results: {cause}.")
         hits: list[Json] = reply["hits"]["hits"]
