@@ -7,8 +7,8 @@ from pathlib import Path
 
 from opensearchpy import OpenSearch
 
-from qpp_search.demo.corpus import MAPPINGS, stdlib_documents
-from qpp_search.inputs.collection import temporary_index
+from qpp_search._demo.corpus import MAPPINGS, stdlib_documents
+from qpp_search.inputs._collection import temporary_index
 from qpp_search.launcher import start_engine
 
 QUERY = "copy a directory tree"

@@ -1,3 +1,3 @@
-from qpp_search.cli.main import main
+from qpp_search._cli.main import main
 
 main(prog_name="qpp-search")

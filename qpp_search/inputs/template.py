@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from qpp_search.errors import InputError
-from qpp_search.inputs.text import File, json_error, read_lines
+from qpp_search.inputs._text import File, json_error, read_lines
 
 if TYPE_CHECKING:
-    from qpp_search.engine.query import Reading
+    from qpp_search._dsl.query import ParsedQuery
 
 MAX_TEMPLATE = 1_000_000  # characters
 MAX_NESTING = 100
@@ -77,15 +77,15 @@ class Template:
         """The fields that the text is matched against, or none if the body leaves that open."""
         if self.fields or self.source.keys() & {"runtime_mappings", "derived"}:
             return list(self.fields)
-        named = [clause.fields for clause in self.reading().clauses if _PROBE in clause.text]
+        named = [clause.fields for clause in self.parsed().clauses if _PROBE in clause.text]
         return [name for fields in named for name in fields] if all(named) else []
 
-    def reading(self) -> "Reading":
+    def parsed(self) -> "ParsedQuery":
         """What the wrapper makes of such a search."""
-        from qpp_search.engine.search import Search
+        from qpp_search._dsl.search import Search
 
         body = json.dumps(self.body(_PROBE), default=str).encode()
-        return Search("", {}, body, multi=False).reading
+        return Search("", {}, body, multi=False).parsed
 
 
 def _filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:

@@ -4,7 +4,7 @@
 process, for callers that choose its settings or join several into a cluster.
 """
 
-from qpp_search.launcher.choice import start_engine
-from qpp_search.launcher.node import Node, start_node
+from qpp_search.launcher._choice import start_engine
+from qpp_search.launcher._node import Node, start_node
 
 __all__ = ["Node", "start_engine", "start_node"]

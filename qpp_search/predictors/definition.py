@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
-from qpp_search.predictors.evidence import Evidence
+from qpp_search.predictors._evidence import Evidence
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ result = compare(Baseline.load("baseline.json"), client, "docs", template)
 assert result.verdict != "worse", result.table()
 """
 
-from qpp_search.regression.baseline import Baseline
-from qpp_search.regression.comparison import Comparison
-from qpp_search.regression.gate import compare, record
+from qpp_search.regression._baseline import Baseline
+from qpp_search.regression._comparison import Comparison
+from qpp_search.regression._gate import compare, record
 
 __all__ = ["Baseline", "Comparison", "compare", "record"]

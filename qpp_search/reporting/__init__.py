@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from qpp_search.runtime.files import atomic_output
+from qpp_search._runtime.files import atomic_output
 
 if TYPE_CHECKING:
-    from qpp_search.reporting.summary import Summary
+    from qpp_search.reporting._summary import Summary
 
 
 def write_report(logs: Iterable[str | PathLike[str]], output: str | PathLike[str]) -> "Summary":
     """Write the HTML report on some log files, and return its figures."""
-    from qpp_search.logs.reading import read_files
-    from qpp_search.reporting.page import render_page
-    from qpp_search.reporting.summary import summarize
+    from qpp_search.logs._reading import read_files
+    from qpp_search.reporting._page import render_page
+    from qpp_search.reporting._summary import summarize
 
     with atomic_output(output) as draft:
         summary = summarize(read_files(logs))

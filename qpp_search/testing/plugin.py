@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from qpp_search.testing.engine import SharedEngine
+from qpp_search.testing._engine import SharedEngine
 
 if TYPE_CHECKING:
     from opensearchpy import OpenSearch
 
-    from qpp_search.testing.baseline import BaselineCheck
+    from qpp_search.testing._baseline import BaselineCheck
 
 _ENGINE = pytest.StashKey[SharedEngine]()
 TIMEOUT_SECONDS = 60
@@ -74,7 +74,7 @@ def qpp_index(qpp_plain_client: OpenSearch) -> Iterator[Callable[..., str]]:
     The index is ready to search, and is deleted after the test. A document without `_id` gets
     its position, from 1.
     """
-    from qpp_search.testing.index import throwaway_index
+    from qpp_search.testing._index import throwaway_index
 
     def make(*arguments: Any, **options: Any) -> str:
         return indices.enter_context(throwaway_index(qpp_plain_client, *arguments, **options))
@@ -86,7 +86,7 @@ def qpp_index(qpp_plain_client: OpenSearch) -> Iterator[Callable[..., str]]:
 @pytest.fixture
 def qpp_baseline(qpp_plain_client: OpenSearch, request: pytest.FixtureRequest) -> BaselineCheck:
     """`qpp_baseline(path, index=, queries=, search=)` fails if the search has got worse."""
-    from qpp_search.testing.baseline import BaselineCheck
+    from qpp_search.testing._baseline import BaselineCheck
 
     update = request.config.getoption("--qpp-update-baseline")
     return BaselineCheck(qpp_plain_client, request.path.parent, update)

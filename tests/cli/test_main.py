@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from qpp_search import InputError
-from qpp_search.cli.main import COMMANDS
-from qpp_search.runtime.files import atomic_output
-from qpp_search.runtime.terminal import columns, plain
+from qpp_search._cli.main import COMMANDS
+from qpp_search._runtime.files import atomic_output
+from qpp_search._runtime.terminal import columns, plain
 from tests.support.command_line import run
 
 

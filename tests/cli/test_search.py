@@ -25,7 +25,8 @@ def test_json_is_the_wrapped_clients_response(search, client, index):
     with qpp_search.wrap(client, deadline=None) as wrapped:
         response = wrapped.search(index=index, body={"query": {"match": {"text": "wing flutter"}}})
     assert printed["hits"] == response["hits"]
-    assert printed["qpp"] | {"took_ms": 0} == response["qpp"] | {"took_ms": 0}
+    varying = {"took_ms": 0, "query_id": 0}
+    assert printed["qpp"] | varying == response["qpp"] | varying
     assert printed["qpp"]["status"] == "ok"
 
 

@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 from opensearchpy.client import IndicesClient
 
-from qpp_search.cli.main import main
-from qpp_search.demo.corpus import stdlib_documents
+from qpp_search._cli.main import main
+from qpp_search._demo.corpus import stdlib_documents
 
 
 @pytest.fixture

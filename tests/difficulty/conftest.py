@@ -1,8 +1,8 @@
 import pytest
 from opensearchpy import OpenSearch
 
-from qpp_search.demo.corpus import MAPPINGS, stdlib_documents
-from qpp_search.testing.index import throwaway_index
+from qpp_search._demo.corpus import MAPPINGS, stdlib_documents
+from qpp_search.testing._index import throwaway_index
 
 
 @pytest.fixture(scope="session")

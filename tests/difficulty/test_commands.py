@@ -9,15 +9,15 @@ import numpy as np
 import pytest
 
 import qpp_search
-from qpp_search.clients import observe
-from qpp_search.difficulty.profile import builtin_profile, load_profile
+from qpp_search._clients.batch_runner import observe
+from qpp_search._evaluation.statistics import agreement
+from qpp_search._model.profile import builtin_profile, load_profile
+from qpp_search._training.calibration import calibrate
+from qpp_search._training.examples import Example
+from qpp_search._training.fitting import fit
+from qpp_search._training.labels import model_label
 from qpp_search.errors import ProfileError
-from qpp_search.evaluation.statistics import agreement
-from qpp_search.predictors.evidence import Evidence
-from qpp_search.training.calibration import calibrate
-from qpp_search.training.examples import Example
-from qpp_search.training.fitting import fit
-from qpp_search.training.labels import model_label
+from qpp_search.predictors._evidence import Evidence
 from tests.support.catalogue import OFF_TOPIC, judged_queries
 from tests.support.command_line import printed_json, refusal, run
 from tests.support.texts import match
@@ -146,7 +146,7 @@ def test_bad_input_gets_one_sentence_and_writes_nothing(search, halves, files, t
 
 def test_calibrate_gives_vector_searches_a_difficulty():
     def dense(first):
-        return Evidence(np.linspace(first, first - 0.02, 10), lexical=False)
+        return Evidence(np.linspace(first, first - 0.02, 10), repeatable=False)
 
     firsts = np.random.default_rng(0).normal(0.8, 0.03, 200)
     profile = calibrate(builtin_profile(), [Example.of(dense(first)) for first in firsts]).profile

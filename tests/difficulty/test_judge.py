@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import qpp_search
-from qpp_search.difficulty.judge import best_passage, load_judge
-from qpp_search.difficulty.profile import builtin_profile
+from qpp_search._model.judge import best_passage, load_judge
+from qpp_search._model.profile import builtin_profile
 from qpp_search.errors import MissingExtraError, OptionError
-from qpp_search.predictors.evidence import Evidence
+from qpp_search.predictors._evidence import Evidence
 from tests.support.command_line import printed_json
 from tests.support.texts import match
 
@@ -24,7 +24,7 @@ def needs_model(test):
 
 def on_vectors(judge_scores):
     scores = np.linspace(0.9, 0.8, len(judge_scores))
-    return builtin_profile().assess(Evidence(scores, lexical=False, judge_scores=judge_scores))
+    return builtin_profile().assess(Evidence(scores, repeatable=False, judge_scores=judge_scores))
 
 
 def probability(logits):
@@ -68,7 +68,7 @@ def test_a_judge_is_a_name_or_a_callable(judge):
 
 
 def test_a_name_without_the_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setattr("qpp_search.runtime.extras.find_spec", lambda _: None)
+    monkeypatch.setattr("qpp_search._runtime.extras.find_spec", lambda _: None)
     with pytest.raises(MissingExtraError, match=r"\[semantic\]"):
         load_judge(MODEL)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from qpp_search.difficulty.profile import BUILTIN, builtin_profile, load_profile
+from qpp_search._model.profile import BUILTIN, builtin_profile, load_profile
 from qpp_search.errors import ProfileError
-from qpp_search.predictors.evidence import Documents, Evidence, Query
+from qpp_search.predictors._evidence import Documents, Evidence, QueryWords
 
 
 def edited(change):
@@ -77,7 +77,9 @@ def test_a_profile_of_format_1_still_means_the_same():
     )
     in_hits = np.array([[2, 1, 0]] * 3 + [[1, 0, 0]] * 7, dtype=float)
     frequencies = np.array([120.0, 9, 40])
-    query = Query(["a", "b", "c"], np.ones(3), frequencies, frequencies * 2, 5000, 70_000, in_hits)
+    query = QueryWords(
+        ["a", "b", "c"], np.ones(3), frequencies, frequencies * 2, 5000, 70_000, in_hits
+    )
     evidence = Evidence(
         9 * np.arange(1, 101) ** -0.2,
         query=query,
@@ -91,7 +93,7 @@ def test_a_profile_of_format_1_still_means_the_same():
 def test_a_verdict_loads_no_heavy_library():
     code = (
         "import sys, numpy\n"
-        "from qpp_search.difficulty.profile import Evidence, builtin_profile\n"
+        "from qpp_search._model.profile import Evidence, builtin_profile\n"
         "builtin_profile().assess(Evidence(numpy.ones(3)))\n"
         "assert not {'sklearn', 'scipy.stats', 'torch'} & set(sys.modules)"
     )

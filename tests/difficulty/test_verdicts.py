@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qpp_search
-from qpp_search.clients import observe
-from qpp_search.demo.corpus import MAPPINGS
-from qpp_search.difficulty.profile import builtin_profile
-from qpp_search.difficulty.signals import EXPLANATIONS
-from qpp_search.evaluation.statistics import agreement
-from qpp_search.predictors.evidence import Evidence
+from qpp_search._clients.batch_runner import observe
+from qpp_search._demo.corpus import MAPPINGS
+from qpp_search._evaluation.statistics import agreement
+from qpp_search._model.profile import builtin_profile
+from qpp_search._model.signals import EXPLANATIONS
+from qpp_search.predictors._evidence import Evidence
 from tests.support.catalogue import OFF_TOPIC, judged_queries
 from tests.support.texts import match
 
@@ -151,7 +151,7 @@ def test_flatter_scores_are_harder_whatever_their_sign_and_size(first):
 
 
 def test_too_little_evidence_gives_no_verdict():
-    vector = Evidence(np.linspace(0.9, 0.8, 10), lexical=False)
+    vector = Evidence(np.linspace(0.9, 0.8, 10), repeatable=False)
     first_hit_only = Evidence(np.array([3.0]), depth=1)
     for evidence in (vector, first_hit_only):
         verdict = builtin_profile().assess(evidence)

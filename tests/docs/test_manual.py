@@ -11,10 +11,10 @@ import pytest
 from opensearchpy import OpenSearch
 
 import qpp_search
-from qpp_search.clients.settings import WrapOptions
-from qpp_search.demo.corpus import MAPPINGS, stdlib_documents
-from qpp_search.engine.reasons import MESSAGES
-from qpp_search.testing.index import throwaway_index
+from qpp_search._demo.corpus import MAPPINGS, stdlib_documents
+from qpp_search._dsl.reasons import MESSAGES
+from qpp_search._scoring.options import DEFAULTS
+from qpp_search.testing._index import throwaway_index
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -98,7 +98,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_option_reason_and_export_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
-    for name in (*WrapOptions.__annotations__, *MESSAGES):
+    for name in (*DEFAULTS, *MESSAGES):
         assert f"`{name}`" in (ROOT / "docs/wrapper.md").read_text()
     for name in qpp_search.__all__:
         assert name in manual

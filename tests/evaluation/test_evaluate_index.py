@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from qpp_search.difficulty.profile import builtin_profile
+from qpp_search._model.profile import builtin_profile
 from qpp_search.predictors import phmcomb
 from tests.support.baseline_oracle import expected_baselines, zipf_corpus
 from tests.support.command_line import printed_json, refusal
@@ -154,7 +154,7 @@ def test_the_profile_and_the_judge_are_passed_on(evaluate, folder, monkeypatch):
         asked.append(query)
         return range(len(texts))
 
-    monkeypatch.setattr("qpp_search.pipeline.options.load_judge", {"model": judge}.get)
+    monkeypatch.setattr("qpp_search._scoring.options.load_judge", {"model": judge}.get)
     (folder / "profile.json").write_bytes(builtin_profile().to_json())
     printed_json(*evaluate, "--judge", "model", "--profile", "profile.json")
     assert set(asked) == set(QUERIES.values()) - {"unseen"}

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from qpp_search import OptionError
-from qpp_search.evaluation.metrics import metric_depth, metric_values, run_values
+from qpp_search._evaluation.metrics import metric_depth, metric_values, run_values
 
 
 @pytest.mark.parametrize("metric", ["RR", "RR@10", "AP", "map"])

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from qpp_search.evaluation.statistics import agreement
+from qpp_search._evaluation.statistics import agreement
 
 
 def sample(seed, size, digits=1):

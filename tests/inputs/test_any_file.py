@@ -6,10 +6,10 @@ from random import Random
 import pytest
 
 from qpp_search import InputError
-from qpp_search.inputs import text
-from qpp_search.inputs.judgments import read_judgments
-from qpp_search.inputs.queries import read_queries
-from qpp_search.inputs.runs import read_run
+from qpp_search.inputs import _text as text
+from qpp_search.inputs._judgments import read_judgments
+from qpp_search.inputs._queries import read_queries
+from qpp_search.inputs._runs import read_run
 from qpp_search.inputs.template import Template
 
 readers = pytest.mark.parametrize("reader", [read_queries, read_judgments, read_run, Template.read])

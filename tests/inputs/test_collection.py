@@ -1,7 +1,7 @@
 import pytest
 
 from qpp_search import InputError
-from qpp_search.inputs.collection import read_collection, temporary_index
+from qpp_search.inputs._collection import read_collection, temporary_index
 
 
 def test_a_beir_folder_is_searched_by_title_and_text(write, tmp_path, client):

@@ -1,8 +1,8 @@
 import pytest
 
 from qpp_search import InputError
-from qpp_search.inputs.judgments import read_judgments
-from qpp_search.inputs.runs import read_run
+from qpp_search.inputs._judgments import read_judgments
+from qpp_search.inputs._runs import read_run
 
 JUDGMENTS = {
     "trec.txt": "007 0 d1 2\n007  0  010 0\n7 Q0 d1 1\n",

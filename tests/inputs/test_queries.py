@@ -1,7 +1,7 @@
 import pytest
 
 from qpp_search import InputError
-from qpp_search.inputs.queries import read_queries
+from qpp_search.inputs._queries import read_queries
 
 WITH_IDS = {
     "tabs.tsv": "007\twing flutter\n7\tcafé, heat\n",

@@ -9,7 +9,7 @@ import pytest
 
 from qpp_search import InputError, OptionError
 from qpp_search.launcher import start_engine
-from qpp_search.launcher.versions import release
+from qpp_search.launcher._versions import release
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import pytest
 from opensearchpy import OpenSearch
 
 from qpp_search import InputError
-from qpp_search.launcher import health, start_node
+from qpp_search.launcher import _health as health
+from qpp_search.launcher import start_node
 
 
 def test_a_node_takes_settings_stays_on_loopback_and_leaves_nothing():

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import qpp_search
-from benchmarks import logs_writers
-from qpp_search.logs.log import Log, sinks_from
-from qpp_search.logs.reading import read_files
+from benchmarks.logs import writers
+from qpp_search.logs._log import Log, sinks_from
+from qpp_search.logs._reading import read_files
 from tests.support.log_records import record
 
 BODY = {"query": {"match": {"text": "wing"}}}
@@ -37,7 +37,7 @@ def python(code, *arguments, **options):
 
 
 def test_processes_share_a_file(path):
-    logs_writers.run(path, processes=8, records=3_000)
+    writers.run(path, processes=8, records=3_000)
     assert len(texts(path)) == 24_000
 
 
@@ -109,7 +109,7 @@ def test_a_full_disk_gives_one_warning_and_a_count(client, docs, path, caplog):
 def test_a_disk_that_fills_within_a_batch_is_counted_exactly_and_recovers(path):
     code = """
         import resource, sys
-        from qpp_search.logs.log import Log, sinks_from
+        from qpp_search.logs._log import Log, sinks_from
         from tests.support.log_records import record
         log, (soft, hard) = Log(sinks_from(sys.argv[1])), resource.getrlimit(resource.RLIMIT_FSIZE)
         resource.setrlimit(resource.RLIMIT_FSIZE, (5_000, hard))
@@ -158,7 +158,7 @@ def test_a_relative_path_stays_put_when_the_process_changes_folder(path, monkeyp
 @posix
 def test_a_container_can_log_to_standard_output():
     code = """
-        from qpp_search.logs.log import Log, sinks_from
+        from qpp_search.logs._log import Log, sinks_from
         Log(sinks_from("/dev/stdout")).add({"a": 1})
     """
     assert python(code, stdout=subprocess.PIPE).communicate()[0] == '{"a":1}\n'

@@ -10,8 +10,9 @@ from elasticsearch import AsyncElasticsearch, Elasticsearch
 from opensearchpy import AsyncOpenSearch, OpenSearch, RequestsHttpConnection
 
 import qpp_search
-from qpp_search.logs import IndexSink, index_mappings, reading
-from qpp_search.logs.log import Log
+from qpp_search.logs import IndexSink, index_mappings
+from qpp_search.logs import _reading as reading
+from qpp_search.logs._log import Log
 from tests.support.log_records import record
 
 BODY = {"query": {"match": {"text": "wing"}}}
@@ -147,7 +148,7 @@ def test_a_stopped_log_cluster_gives_one_warning_and_a_count(client, docs, fake,
 
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_a_log_cluster_that_hangs_is_given_up_on(fake, library, monkeypatch):
-    monkeypatch.setattr("qpp_search.logs.index._TIMEOUT", 0.05)
+    monkeypatch.setattr("qpp_search.logs._index._TIMEOUT", 0.05)
     fake.shutdown()  # still listening, never answering
     with pytest.raises(qpp_search.InputError, match="Timeout"):
         IndexSink(library(fake.url), "log").write([record()])

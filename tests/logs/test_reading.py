@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qpp_search import InputError
-from qpp_search.logs.reading import MAX_LINE, LogReader, read_files
+from qpp_search.logs._reading import MAX_LINE, LogReader, read_files
 from tests.support.log_records import record, traffic, write_log
 
 A, B = (json.dumps(record(text)).encode() for text in "ab")

@@ -5,11 +5,14 @@ import uuid
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from opensearchpy import OpenSearch
 
 import qpp_search
-from qpp_search.logs.record import MAX_TEXT, encode, make_record
-from qpp_search.pipeline.prediction import Prediction
+from qpp_search._scoring.record import make_record
+from qpp_search._scoring.result import ScoredSearch
+from qpp_search.logs._record import MAX_TEXT, encode
 from tests.support.log_records import record as made_up
+from tests.support.proxy import Proxy
 
 
 def match(text, **more):
@@ -29,9 +32,30 @@ def logged(client, docs, tmp_path):
     return search
 
 
-def prediction(text="wing", ubi=None, hit_ids=()):
+@pytest.fixture
+def with_ubi(engine_url, docs):
+    """Gives the record of a search with `ext.ubi`, which a proxy drops: the engine lacks UBI."""
+
+    def drop_ext(seen):
+        if not seen.extra:
+            seen.body = json.dumps({"query": seen.json["query"]}).encode()
+
+    def search(body, ubi, **options):
+        records = []
+        with qpp_search.wrap(
+            OpenSearch(proxy.url), on_prediction=records.append, **options
+        ) as ours:
+            ours.search(index=docs, body=body | {"ext": {"ubi": ubi}})
+        return records[0]
+
+    with Proxy(engine_url) as proxy:
+        proxy.rule = drop_ext
+        yield search
+
+
+def prediction(text="wing", application=None, hit_ids=()):
     block = made_up()["qpp"]
-    return Prediction(block, 1741000000.25, "docs", text, ubi or {}, list(hit_ids), None)
+    return ScoredSearch(block, 1741000000.25, "docs", text, application, list(hit_ids))
 
 
 def test_a_record_holds_the_search_its_block_and_its_curves(logged, docs):
@@ -81,18 +105,28 @@ def test_redacted_text_keeps_only_the_terms_that_it_still_shows(logged):
     assert (record["user_query"], record["missing_terms"]) == ("wing [name] typoo", ["typoo"])
 
 
-def test_ubi_names_are_taken_over_and_its_attributes_are_not():
+def test_ubi_names_are_taken_over_and_its_attributes_are_not(with_ubi):
     ubi = {"query_id": "q-7", "application": "shop", "query_attributes": {"email": "a@b.c"}}
-    record = make_record(prediction(ubi=ubi))
+    record = with_ubi(match("wing"), ubi)
     assert (record["query_id"], record["application"]) == ("q-7", "shop")
-    assert record["timestamp"] == "2025-03-03T11:06:40.250Z"
+    assert make_record(prediction())["timestamp"] == "2025-03-03T11:06:40.250Z"
     assert b"a@b.c" not in encode(record)
 
 
-def test_ubi_text_goes_through_the_hook_too():
-    unread = prediction(None, {"user_query": "Smithers"})
-    assert make_record(unread)["user_query"] == "Smithers"
-    assert make_record(unread, lambda text: None)["user_query"] is None
+def test_ubi_text_goes_through_the_hook_too(with_ubi):
+    unread = {"query": {"match_all": {}}}, {"user_query": "Smithers"}
+    assert with_ubi(*unread)["user_query"] == "Smithers"
+    assert with_ubi(*unread, redact=lambda text: None)["user_query"] is None
+
+
+def test_the_context_outranks_query_text_which_outranks_ubi(with_ubi):
+    ubi = {"user_query": "from ubi", "query_id": "q-7", "application": "shop"}
+    assert with_ubi(match("wing"), ubi)["user_query"] == "from ubi"
+    assert with_ubi(match("wing"), ubi, query_text=lambda _: "asked")["user_query"] == "asked"
+    with qpp_search.context(user_query="told", query_id=8):
+        record = with_ubi(match("wing"), ubi, query_text=lambda _: "asked")
+    told = record["user_query"], record["query_id"], record["qpp"]["query_id"]
+    assert (*told, record["application"]) == ("told", "8", "8", "shop")
 
 
 def test_changing_a_record_leaves_the_response_alone():
@@ -112,7 +146,7 @@ def test_a_huge_search_gives_a_small_record():
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.text(st.characters(categories=["Cs", "Cc", "Zl", "L", "P"])))
 def test_any_text_gives_one_line_of_strict_json(text):
-    record = make_record(prediction(text, {"query_id": text, "application": text}))
+    record = make_record(prediction(text, text))
     line = encode(record)
     assert b"\n" not in line
     assert json.loads(line.decode()) == record

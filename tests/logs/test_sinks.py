@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace import TracerProvider
 
 import qpp_search
 from qpp_search.logs import LoggingSink, OpenTelemetrySink
-from qpp_search.logs.log import CAPACITY, Log
+from qpp_search.logs._log import CAPACITY, Log
 from tests.support.log_records import record
 
 BODY = {"query": {"match": {"text": "wing"}}}

@@ -8,8 +8,9 @@ import pytest
 
 from qpp_search import OptionError
 from qpp_search.predictors import n_sigma, nqc, smv, wig
-from qpp_search.predictors.catalog import DEFINITIONS, predictor
-from qpp_search.predictors.evidence import Documents, Evidence, Query, idf
+from qpp_search.predictors._bm25 import idf
+from qpp_search.predictors._catalog import DEFINITIONS, predictor
+from qpp_search.predictors._evidence import Documents, Evidence, QueryWords
 from tests.support.baseline_oracle import expected_baselines, zipf_corpus
 
 RANGES = {"phm1@10": (0, 1), "phmvar@10": (0, 1)}
@@ -36,7 +37,7 @@ def evidence_for(corpus, query, hits, scores):
     return Evidence(
         np.array(scores, dtype=float),
         query_length=len(query),
-        query=Query(list(asked), *statistics, len(corpus), total.total()),
+        query=QueryWords(list(asked), *statistics, len(corpus), total.total()),
         documents=documents,
         ranges=RANGES,
     )

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
-from qpp_search.cli.main import main
+from qpp_search._cli.main import main
 from qpp_search.errors import InputError
 from qpp_search.regression import Baseline
 from tests.support.gate_corpus import ANSWERS, DOCUMENTS, QUERIES, mappings

@@ -237,7 +237,7 @@ def test_short_hits_are_not_excused_for_resembling_each_other(client, make_index
         return Template({"query": {"bool": query}})
 
     result = compare(record(client, name, topics, only(False)), client, name, only(True))
-    assert all(move.coherence > 0 and -0.3 < move.change < 0 for move in result.moves)
+    assert all(move.coherence > 0 and -0.3 < move.change < 0 for move in result.changes)
     assert result.verdict == "worse"
     assert "shorter_documents" in causes(result)
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from qpp_search.difficulty.signals import EXPLANATIONS
+from qpp_search._model.signals import EXPLANATIONS
 from qpp_search.reporting import write_report
 from tests.support.log_records import record, write_log
 

@@ -9,7 +9,7 @@ import uuid
 import pytest
 from click.testing import CliRunner
 
-from qpp_search.cli.main import main
+from qpp_search._cli.main import main
 from qpp_search.logs import IndexSink
 from qpp_search.reporting import write_report
 from tests.support.log_records import record, traffic, write_log
@@ -295,7 +295,7 @@ def test_a_failure_is_one_sentence_and_leaves_files_whole(folder, arguments, cau
 def test_only_the_page_needs_the_extra(folder):
     code = (
         "import sys; sys.modules.update(matplotlib=None, jinja2=None, markupsafe=None)\n"
-        "from qpp_search.cli.main import main; main()"
+        "from qpp_search._cli.main import main; main()"
     )
     command = [sys.executable, "-c", code, "report", write_log(folder / "log.jsonl", DAY)]
     assert json.loads(subprocess.check_output([*command, "--json"]))["total"]["searches"] == 10

@@ -5,7 +5,7 @@ import os
 
 from click.testing import CliRunner
 
-from qpp_search.cli.main import main
+from qpp_search._cli.main import main
 
 
 def run(*words, **variables):

@@ -4,8 +4,9 @@ import json
 import random
 from datetime import UTC, datetime, timedelta
 
-from qpp_search.logs.record import CURVE_RANKS
+from qpp_search.logs._record import CURVE_RANKS
 
+QUERY_ID = "0b0e7f5c-5d0c-4c8e-9d59-3a4c1c6f2f10"
 START = datetime(2025, 3, 3, tzinfo=UTC)
 
 
@@ -16,7 +17,7 @@ def record(text="wing flutter", difficulty=0.3, *, hour=0.0, signals=None, block
     return {
         "format": 1,
         "timestamp": sent.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "query_id": "0b0e7f5c-5d0c-4c8e-9d59-3a4c1c6f2f10",
+        "query_id": QUERY_ID,
         "user_query": text,
         "application": None,
         "index": "docs",
@@ -31,6 +32,7 @@ def record(text="wing flutter", difficulty=0.3, *, hour=0.0, signals=None, block
             "expected": None,
             "profile": "builtin-1",
             "took_ms": 2.0,
+            "query_id": QUERY_ID,
             **(block or {}),
         },
         "scores": [round(12 / rank**fall, 3) for rank in CURVE_RANKS],

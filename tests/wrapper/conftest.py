@@ -2,7 +2,7 @@ import pytest
 from opensearchpy import OpenSearch
 
 import qpp_search
-from qpp_search.testing.index import throwaway_index
+from qpp_search.testing._index import throwaway_index
 from tests.support.libraries import CLASSES, Library
 from tests.support.proxy import Proxy
 from tests.support.texts import MAPPINGS, documents
@@ -53,7 +53,7 @@ def wrapped(wrap):
 def no_internal_errors(monkeypatch, request):
     """A fault of ours is hidden from the app by design, so look for one after each test."""
     logged = set()
-    monkeypatch.setattr("qpp_search.pipeline.exchange._logged", logged)
+    monkeypatch.setattr("qpp_search._dsl.reasons._logged", logged)
     yield
     assert not logged or "expect_internal_error" in request.fixturenames
 

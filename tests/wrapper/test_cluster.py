@@ -9,7 +9,7 @@ from opensearchpy import OpenSearch
 
 import qpp_search
 from qpp_search.launcher import start_node
-from qpp_search.testing.index import throwaway_index
+from qpp_search.testing._index import throwaway_index
 from tests.support.texts import MAPPINGS, QUERIES, documents, match
 
 

@@ -77,7 +77,7 @@ def test_after_a_refusal_the_scores_remain(wrapped, proxy, index, endpoint, stat
 
 
 def test_a_refusal_is_tried_again_later(wrap, proxy, index, monkeypatch):
-    monkeypatch.setattr("qpp_search.pipeline.restraint._REFUSAL_SECONDS", 0.05)
+    monkeypatch.setattr("qpp_search._fetch.circuit_breaker._REFUSAL_SECONDS", 0.05)
     wrapped = wrap()
     proxy.spoil(403, "_mtermvectors")
     wrapped.search(index=index, body=BODY)
@@ -102,7 +102,7 @@ def test_a_struggling_cluster_is_left_alone_until_it_recovers(wrap, proxy, index
 
 
 def test_a_429_for_the_app_pauses_us_too(wrapped, proxy, index, monkeypatch):
-    monkeypatch.setattr("qpp_search.pipeline.restraint._FIRST_PAUSE", 60)
+    monkeypatch.setattr("qpp_search._fetch.circuit_breaker._FIRST_PAUSE", 60)
     proxy.rule = lambda seen: None if seen.extra else 429
     with pytest.raises(TransportError):
         wrapped.search(index=index, body=BODY)
@@ -130,9 +130,9 @@ def test_a_probe_that_lost_a_shard_is_not_used(wrapped, proxy, index):
 
 def test_a_fault_of_ours_stays_ours(library, index, monkeypatch, expect_internal_error):
     for name in (
-        "pipeline.inquiry.analyse",
-        "pipeline.exchange.pack",
-        "pipeline.exchange.conclude",
+        "_scoring.collector.analyse",
+        "_fetch.dispatch.pack",
+        "_scoring.batch.score",
     ):
         with monkeypatch.context() as patch:
             patch.setattr(f"qpp_search.{name}", lambda *_: 1 / 0)
@@ -213,8 +213,8 @@ def test_no_refresh_is_forced(client, wrapped, make_index):
 
 def test_threads_share_a_client_whose_cache_keeps_evicting(wrap, index, monkeypatch):
     expected = {text: values(wrap().search(index=index, body=match(text))) for text in QUERIES}
-    monkeypatch.setattr("qpp_search.engine.cache._ENTRY_BYTES", 2**21)
-    monkeypatch.setattr("qpp_search.engine.statistics._MAX_TERMS", 150)
+    monkeypatch.setattr("qpp_search._fetch.lru._ENTRY_BYTES", 2**21)
+    monkeypatch.setattr("qpp_search._fetch.statistics._MAX_TERMS", 150)
     wrapped = wrap()
     with ThreadPoolExecutor(8) as pool:
         got = pool.map(
@@ -288,7 +288,7 @@ def test_a_layout_is_finished_by_the_next_search(wrapped, proxy, make_index):
 
 def test_the_deadline_also_bounds_a_batchs_arithmetic(wrap, index, monkeypatch):
     wrapped, lines = wrap(deadline=5), [{}, BODY] * 3
-    monkeypatch.setattr("qpp_search.pipeline.exchange._GRACE", -10)
+    monkeypatch.setattr("qpp_search._scoring.batch._GRACE", -10)
     items = wrapped.msearch(index=index, body=lines)["responses"]
     assert [item["qpp"]["reason"]["code"] for item in items] == ["deadline"] * 3
     assert [item["qpp"]["status"] for item in items[1:]] == ["error"] * 2

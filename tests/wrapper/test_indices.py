@@ -271,7 +271,7 @@ def test_an_index_recreated_under_a_running_client(
 def test_a_change_that_no_reply_shows_is_noticed_in_time(
     client, wrapped, proxy, make_index, clean, monkeypatch, settings_visible
 ):
-    monkeypatch.setattr("qpp_search.engine.layout.LIFETIME", 0)
+    monkeypatch.setattr("qpp_search._fetch.layout.LIFETIME", 0)
     proxy.spoil(None if settings_visible else 403, "_settings")
     docs, body = documents(), match(TEXT, _source=False)
     # The same texts under other ids: totals and sequence numbers are equal.
@@ -356,7 +356,7 @@ def test_a_text_field_under_a_number_spoils_nothing(wrapped, make_index):
 
 
 def test_a_failed_reload_keeps_what_was_known(wrapped, proxy, make_index, clean, monkeypatch):
-    monkeypatch.setattr("qpp_search.engine.layout.LIFETIME", 0)
+    monkeypatch.setattr("qpp_search._fetch.layout.LIFETIME", 0)
     docs = [doc | {"other": "wing"} for doc in documents()]
     index = make_index(docs, MAPPINGS, {"query.default_field": "text"})
     for fault in (None, 500):
@@ -386,6 +386,6 @@ def test_signals_and_log_do_not_tell_hidden_words_from_absent_ones(client, wrap,
         for word in ("merger", "zzzqqq"):
             wrapped.search(index=alias, body=match(f"{prefix} {word}"))
             block = records[-1]["qpp"]
-            shown = [block | {"took_ms": 0}, records[-1]["missing_terms"]]
+            shown = [block | {"took_ms": 0, "query_id": 0}, records[-1]["missing_terms"]]
             told.append(json.dumps(shown).replace(word, "WORD"))
         assert told[0] == told[1]

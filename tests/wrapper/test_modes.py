@@ -33,7 +33,7 @@ def test_background_gives_the_inline_values_later(library, index):
 
 
 def test_a_full_queue_counts_what_it_drops(wrap, index, monkeypatch, caplog):
-    monkeypatch.setattr("qpp_search.clients.background.QUEUE_BYTES", 30_000)
+    monkeypatch.setattr("qpp_search._clients.background.QUEUE_BYTES", 30_000)
     records, release = [], threading.Event()
     wrapped = wrap(mode="background", on_prediction=lambda r: (release.wait(), records.append(r)))
     for _ in range(20):

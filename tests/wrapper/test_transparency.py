@@ -7,8 +7,8 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qpp_search.engine.query_string import words
-from qpp_search.engine.search import Search
+from qpp_search._dsl.query_string import words
+from qpp_search._dsl.search import Search
 from tests.support.texts import COMMON, TOPICS
 
 WORDS = [*(word for topic in TOPICS for word in topic), *COMMON[:4], "zzzz", "the", '"', "(", "é😀"]
@@ -122,7 +122,7 @@ JSON = st.recursive(
 def test_any_body_is_read_or_skipped(body):
     search = Search("i", {}, json.dumps(body).encode(), multi=False)
     assert search.skip or search.size != 0
-    assert all(isinstance(clause.text, str) for clause in search.reading.clauses)
+    assert all(isinstance(clause.text, str) for clause in search.parsed.clauses)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

@@ -18,7 +18,7 @@ from tests.support.texts import (
 
 KEYS = [
     *("status", "reason", "difficulty", "hard", "signals", "predictors"),
-    *("expected", "profile", "took_ms"),
+    *("expected", "profile", "took_ms", "query_id"),
 ]
 LANGUAGES = {
     "german": "Häuser Straße größer Universitäten Flüsse Brücken Städte Bücher über laufen",

@@ -1,0 +1,58 @@
+"""`qpp-search baseline`: record how a list of queries does today."""
+
+from pathlib import Path
+
+import click
+
+from qpp_search._cli.cluster import ClusterOptions, SearchTarget
+from qpp_search._cli.options import PATH, cluster_options, json_option, search_options
+from qpp_search._cli.output import print_json, progress, say
+from qpp_search._runtime.files import atomic_output, check_outputs
+
+
+@click.command()
+@search_options()
+@click.option(
+    "--queries", type=PATH, required=True, metavar="FILE", help="A table, or one query a line."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    default="baseline.json",
+    show_default=True,
+    metavar="FILE",
+    help="The file to write and commit.",
+)
+@json_option
+@cluster_options
+def baseline(
+    target: SearchTarget, cluster: ClusterOptions, queries: Path, output: Path, as_json: bool
+) -> None:
+    """Record how a list of queries does today, for compare.
+
+    The file holds the queries and the ids of their top hits, and no document text.
+
+    \b
+    Example:
+      qpp-search baseline --index docs --field text --queries queries.txt -o baseline.json
+    """
+    from qpp_search.inputs._queries import read_queries
+    from qpp_search.regression import record
+
+    texts = read_queries(queries)
+    check_outputs([output], [queries, target.template_file])
+    with atomic_output(output) as temporary, cluster.connect() as client:
+        recorded = record(
+            client,
+            target.index,
+            texts,
+            target.template(client),
+            progress=lambda items: progress(items, "Searching"),
+        )
+        recorded.save(temporary)
+    empty = sum(not entry.hits for entry in recorded.entries)
+    if as_json:
+        print_json({"output": str(output), "queries": len(texts), "without_hits": empty})
+    else:
+        say(f"Wrote {output}. Queries: {len(texts)}, of which {empty} found nothing.")

@@ -1,0 +1,76 @@
+"""`qpp-search compare`: run a baseline's queries again, and fail if the results are worse."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from qpp_search._cli.cluster import ClusterOptions, SearchTarget
+from qpp_search._cli.options import PATH, cluster_options, json_option, judge_option, search_options
+from qpp_search._cli.output import print_json, progress, say
+from qpp_search.errors import OptionError
+
+
+@click.command()
+@click.argument("baseline", type=PATH)
+@search_options()
+@click.option(
+    "--fail-on",
+    type=click.Choice(["worse", "changed"], case_sensitive=False),
+    default="worse",
+    show_default=True,
+    help="The mildest verdict that gives exit code 1.",
+)
+@click.option("--qrels", type=PATH, metavar="FILE", help="Judgments, to show the true metric too.")
+@click.option("--metric", help="For --qrels, with a cutoff of at most 10.  [default: nDCG@10]")
+@judge_option
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request or job summary.")
+@json_option
+@cluster_options
+def compare(
+    baseline: Path,
+    target: SearchTarget,
+    cluster: ClusterOptions,
+    fail_on: str,
+    qrels: Path | None,
+    metric: str | None,
+    judge: str | None,
+    markdown: bool,
+    as_json: bool,
+) -> None:
+    """Run a baseline's queries again: unchanged, changed or worse.
+
+    The exit code is 1 for worse, 2 for bad input, and otherwise 0.
+
+    \b
+    Example:
+      qpp-search compare baseline.json --index docs --field text
+    """
+    from qpp_search import regression
+    from qpp_search._evaluation.metrics import DEFAULT_METRIC
+    from qpp_search.inputs._judgments import read_judgments
+
+    if markdown and as_json:
+        raise OptionError("give only one of --markdown and --json.")
+    if metric and not qrels:
+        raise OptionError("--metric needs --qrels, the judgments to compute it from.")
+    recorded = regression.Baseline.load(baseline)
+    judgments = read_judgments(qrels) if qrels else None
+    with cluster.connect() as client:
+        result = regression.compare(
+            recorded,
+            client,
+            target.index,
+            target.template(client),
+            judgments=judgments,
+            metric=metric or DEFAULT_METRIC,
+            judge=judge,
+            progress=lambda items: progress(items, "Searching"),
+        )
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        for line in (result.markdown() if markdown else result.table()).split("\n"):
+            say(line)
+    if result.verdict in ("worse", fail_on):
+        sys.exit(1)

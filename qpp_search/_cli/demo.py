@@ -1,0 +1,96 @@
+"""`qpp-search demo`: start an engine, index, search, log and write the report."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qpp_search._cli.cluster import ClusterOptions
+from qpp_search._cli.options import PATH
+from qpp_search._cli.output import note, print_table, progress, say
+from qpp_search._demo import traffic
+from qpp_search._runtime.extras import require
+from qpp_search._runtime.files import atomic_output, make_folder
+from qpp_search._runtime.terminal import plain
+from qpp_search.errors import InputError
+
+SHOWN_QUERIES = (*traffic.QUESTIONS[:3], traffic.TYPOS[0], *traffic.NOT_COVERED[:2])
+SHOWN_HITS = 3
+
+
+@click.command()
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    default="qpp-demo",
+    metavar="FOLDER",
+    help="Where the log and the report go.  [default: qpp-demo]",
+)
+@click.option(
+    "--searches",
+    type=click.IntRange(1, 1_000_000),
+    default=2000,
+    help="How many simulated searches to log.  [default: 2000]",
+)
+def demo(output: Path, searches: int) -> None:
+    """Try it on a throwaway OpenSearch and Python's own docstrings.
+
+    \b
+    Example:
+      qpp-search demo --output qpp-demo
+    """
+    require("demo", "jinja2", "matplotlib", "rattler", "testcontainers")
+    from qpp_search import wrap
+    from qpp_search._demo.corpus import MAPPINGS, stdlib_documents
+    from qpp_search._demo.log import DemoSink
+    from qpp_search.inputs._collection import temporary_index
+    from qpp_search.inputs.template import Template
+    from qpp_search.launcher import start_engine
+    from qpp_search.reporting import write_report
+
+    template = Template.for_fields(["title", "text"])
+    documents = stdlib_documents()
+    if not documents:
+        raise InputError("This Python came without its library's source, which the demo indexes.")
+    make_folder(output)
+    log, report = output / "searches.jsonl", output / "report.html"
+
+    with (
+        atomic_output(log) as new_log,
+        atomic_output(report) as new_report,
+        start_engine() as url,
+        ClusterOptions(url).connect() as engine,
+    ):
+        note(f"Indexing {len(documents):,} docstrings of Python's standard library...")
+        # No deadline: an engine that has only just started is slow.
+        with (
+            temporary_index(engine, documents, mappings=MAPPINGS) as index,
+            wrap(engine, log=DemoSink(new_log), deadline=None) as client,
+        ):
+            for text in SHOWN_QUERIES:
+                _show(text, client.search(index=index, body=template.body(text)))
+            for text in progress(traffic.simulated_queries(documents, searches), "Searching"):
+                client.search(index=index, body=template.body(text))
+        write_report([new_log], new_report)
+    say(f"Logged these and {searches:,} simulated searches in {log}")
+    say(f"Open the report: {report.resolve().as_uri()}")
+
+
+def _show(text: str, response: dict[str, Any]) -> None:
+    block = response["qpp"]
+    if block["difficulty"] is None:
+        verdict = f"no prediction: {block['reason']['message']}"
+    else:
+        verdict = f"difficulty {block['difficulty']:.2f}, {'HARD' if block['hard'] else 'easy'}"
+    signals = f" ({', '.join(block['signals'])})" if block["signals"] else ""
+    say(f'"{text}": {verdict}{signals}')
+    print_table(
+        [
+            ("", f"{hit['_score']:.1f}", plain(hit["_id"], 40), plain(hit["_source"]["text"], 50))
+            for hit in response["hits"]["hits"][:SHOWN_HITS]
+        ]
+        or [("", "no hits")],
+        right=[1],
+    )
+    say()

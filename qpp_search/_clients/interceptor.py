@@ -1,0 +1,70 @@
+"""Decides what becomes of each search of a wrapped transport. No error of ours leaves here."""
+
+import os
+import random
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any
+
+from qpp_search._clients.background import Background
+from qpp_search._clients.libraries import library_of
+from qpp_search._dsl.reasons import Unavailable, internal_error
+from qpp_search._scoring.options import Options
+from qpp_search._scoring.scorer import Finish, Scorer
+from qpp_search._sending import sender_for
+
+_chance = random.SystemRandom()  # not the app's generator, which it may have seeded
+
+
+class Interceptor:
+    """The state of one wrapped transport in one process. After a fork, make a new one."""
+
+    def __init__(self, transport: Any, options: Options) -> None:
+        self.pid = os.getpid()
+        self._read_call = partial(library_of(type(transport)).read_call, transport)
+        self._scorer = Scorer(options, sender_for(transport))
+        self._background = Background(self._scorer) if options.background else None
+
+    def around(self, url: str, args: Any, kwargs: Any) -> AbstractContextManager[Finish]:
+        """Send the app's call inside the `with` block, and then `deliver` its result."""
+        scorer = self._scorer
+        if scorer.options.sample < 1 and _chance.random() >= scorer.options.sample:
+            return nullcontext(partial(scorer.excuse, url, Unavailable("not_sampled")))
+        try:
+            call = self._read_call(url, args, kwargs)
+            call.headers |= scorer.sender.credentials()
+        except Exception:  # the transport will say why
+            return nullcontext(partial(scorer.excuse, url, Unavailable("unreadable_request")))
+        if self._background:
+            return nullcontext(partial(self._background.add, call))
+        return scorer.beside(call)
+
+    def flush(self) -> None:
+        """Wait until what is pending has been scored and logged."""
+        if self._background:
+            self._background.close()
+        self._scorer.close()
+
+    def hang_up(self) -> list[Any]:
+        """Close our connections. With an async client, await each item of the result."""
+        return [] if self._background else self._scorer.sender.close()
+
+    def counters(self) -> dict[str, int]:
+        """See `qpp_search.counters`."""
+        publisher, caches = self._scorer.publisher, self._scorer.caches
+        return {
+            "background_dropped": self._background.worker.dropped if self._background else 0,
+            "log_dropped": publisher.log.dropped,
+            "callback_failures": publisher.callback_failures,
+            "cache_hits": caches.vectors.hits,
+            "cache_misses": caches.vectors.misses,
+            "cache_bytes": caches.nbytes,
+        }
+
+
+async def deliver(finish: Finish, result: Any) -> None:
+    """Hand over what the app's `perform_request` returned."""
+    try:
+        await finish(getattr(result, "body", result))  # Elasticsearch wraps the reply
+    except Exception as error:
+        internal_error(error)

@@ -1,0 +1,157 @@
+"""The text fields of one index, and how to make the engine analyse text as one of them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from qpp_search._dsl import Json
+from qpp_search._dsl.source import SourceFilter, as_list, matches
+
+# All that is read of `_mapping/field/*`. Without the defaults, it hides a `default_search`.
+MAPPING_PARAMS = {
+    "include_defaults": "true",
+    "filter_path": ",".join(
+        f"*.mappings.*.mapping.*.{key}"
+        for key in (
+            *("type", "analyzer", "search_analyzer", "index", "store", "term_vector", "copy_to"),
+            *("path", "enabled", "includes", "excludes", "timestamp_field"),
+        )
+    ),
+}
+_TEXT = {"text", "match_only_text", "search_as_you_type", "annotated_text"}
+_TAKE_ANY_TEXT = {*_TEXT, "keyword", "token_count", "completion", "shingle", "prefix"}
+_MODEL = {"semantic_text", "semantic"}
+
+
+@dataclass(frozen=True)
+class Field:
+    index: str
+    name: str
+    is_text: bool  # else a keyword, which counts only if `fields` names it
+    key: str  # where its value goes in a document: the parent, for a multi-field
+    sources: tuple[str, ...]  # every path of `_source` that feeds it
+    analyzer: str
+    search_analyzer: str
+    in_source: bool
+    stored: bool  # it has stored values or term vectors
+    timestamp: str | None  # a data stream refuses a document without this field
+    rejects_artificial_docs: (
+        bool  # it shares its value with a field that would refuse a made-up one, such as a date
+    )
+    nested: str | None  # the path of the nested documents that hold it
+
+    @property
+    def is_carried(self) -> bool:
+        """An artificial document loses its nested parts, and a picky field fails it."""
+        return self.rejects_artificial_docs or self.nested is not None
+
+    @property
+    def carrier(self) -> str:
+        """The field that an artificial document's terms come back in."""
+        return "_routing" if self.is_carried else self.name  # any document can have that one
+
+    @property
+    def available_by_id(self) -> bool:
+        """The engine leaves out what `copy_to` adds, unless it was stored."""
+        return self.stored or (self.in_source and self.sources == (self.key,))
+
+    def artificial(
+        self, texts: Sequence[str], routing: str, analyzer: str | None = None, **options: bool
+    ) -> bytes:
+        """An `_mtermvectors` entry for a made-up document that holds `texts` in this field."""
+        doc: Json = {self.timestamp: "2020-01-01T00:00:00Z"} if self.timestamp else {}
+        if self.is_carried:
+            routing, analyzer = "\n".join(texts) or " ", analyzer or self.analyzer
+        else:
+            doc[self.key] = texts
+        entry = {"_index": self.index, "routing": routing, "doc": doc, "fields": [self.carrier]}
+        if analyzer:
+            entry["per_field_analyzer"] = {self.carrier: analyzer}
+        return json.dumps(entry | options).encode()  # the standard library, for lone surrogates
+
+    def by_id(self, hit: Json, **options: bool) -> bytes:
+        entry = {**address(hit), "fields": [self.name], **options}
+        if self.nested and self.in_source:
+            entry["per_field_analyzer"] = {self.name: self.analyzer}  # else stored ones are empty
+        return json.dumps(entry).encode()
+
+
+def address(hit: Json) -> Json:
+    routing = {"routing": hit["_routing"]} if "_routing" in hit else {}
+    return {"_index": hit["_index"], "_id": hit["_id"], **routing}
+
+
+class Mapping:
+    def __init__(self, index: str, reply: Json, nested: list[str]) -> None:
+        specs: dict[str, Json] = {
+            name: spec
+            for name, entry in reply["mappings"].items()
+            for spec in entry["mapping"].values()
+        }
+        kept = SourceFilter.read(specs.get("_source"))
+        stream = specs.get("_data_stream_timestamp", {})
+        timestamp = stream.get("timestamp_field", {}).get("name", "@timestamp")
+        feeders: dict[str, list[str]] = {}
+        keys = {name: _key(name, specs) for name in specs}
+        refusing = {
+            keys[name] for name, spec in specs.items() if spec.get("type") not in _TAKE_ANY_TEXT
+        }
+        rejects_artificial_docs = set(refusing)
+        for name, spec in specs.items():
+            for target in as_list(spec.get("copy_to")):
+                feeders.setdefault(target, []).append(name)
+                rejects_artificial_docs |= {name} if target in refusing else set()
+
+        self.model_fields = [name for name, spec in specs.items() if spec.get("type") in _MODEL]
+        self.fields: dict[str, Field] = {}
+        for name, spec in specs.items():
+            is_text = spec.get("type") in _TEXT
+            if not (is_text or spec.get("type") == "keyword") or spec.get("index") is False:
+                continue
+            key = keys[name]
+            sources = (key, *sorted(feeders.get(key, ())))
+            analyzer: str = spec.get("analyzer", "default" if is_text else "keyword")
+            self.fields[name] = Field(
+                index,
+                name,
+                is_text,
+                key,
+                sources,
+                analyzer,
+                search_analyzer=spec.get("search_analyzer") or analyzer,
+                in_source=all(map(kept.keeps, sources)),
+                stored=spec.get("store", False) or spec.get("term_vector", "no") != "no",
+                timestamp=timestamp if stream.get("enabled") else None,
+                rejects_artificial_docs=key in rejects_artificial_docs,
+                nested=_innermost(nested, name),
+            )
+        self.aliases = {
+            name: spec["path"]
+            for name, spec in specs.items()
+            if spec.get("type") == "alias" and spec["path"] in self.fields
+        }
+
+    def find(self, pattern: str, nested: frozenset[str], keywords: bool) -> dict[str, Field]:
+        """The text fields that a name or pattern stands for, by the name that reaches each."""
+        if "*" in pattern:
+            names = sorted(name for name in self.fields if matches(pattern, name))
+        else:
+            names = [pattern] if pattern in self.fields or pattern in self.aliases else []
+        found = {}
+        for name in names:
+            field = self.fields[self.aliases.get(name, name)]
+            # A query reaches a nested field only by its name or through `nested`.
+            path = _innermost(nested, field.name) or field.nested
+            reached = name == pattern or path is None or _innermost(nested, field.name)
+            if reached and (field.is_text or (keywords and name == pattern)):
+                found[name] = replace(field, nested=field.nested or path)
+        return found
+
+
+def _key(name: str, specs: dict[str, Json]) -> str:
+    parent = name.rpartition(".")[0]
+    return parent if parent in specs else name
+
+
+def _innermost(paths: Iterable[str], name: str) -> str | None:
+    return max((path for path in paths if name.startswith(f"{path}.")), key=len, default=None)

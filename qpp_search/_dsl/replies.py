@@ -1,0 +1,47 @@
+"""The reply to `_mtermvectors`. It is the bulk of what we read, so it is decoded into structs."""
+
+from typing import Any
+
+from msgspec import Struct, json
+
+
+class Token(Struct, gc=False):
+    start_offset: int  # in UTF-16 units
+    end_offset: int
+
+
+class TermStatistics(Struct, gc=False):
+    term_freq: int
+    doc_freq: int = 0  # a term that the shard lacks has no frequencies
+    ttf: int = 0
+    tokens: tuple[Token, ...] = ()
+
+
+class FieldStatistics(Struct, gc=False):
+    doc_count: int
+    sum_ttf: int
+    sum_doc_freq: int
+
+
+class TermVector(Struct):
+    terms: dict[str, TermStatistics]
+    field_statistics: FieldStatistics
+
+
+class AnalysedDocument(Struct, rename={"version": "_version"}):
+    found: bool | None = None
+    version: int | None = None
+    error: Any = None
+    term_vectors: dict[str, TermVector] = {}
+
+    @property
+    def vector(self) -> TermVector | None:
+        """Of the one field that was asked for. None if it has no terms."""
+        return next(iter(self.term_vectors.values()), None)
+
+
+class _Reply(Struct):
+    docs: list[AnalysedDocument]
+
+
+decode_vectors = json.Decoder(_Reply).decode

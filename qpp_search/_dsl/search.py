@@ -1,0 +1,170 @@
+"""One search as the app asked for it, with its URL and body read together as the engine does."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from msgspec import json
+
+from qpp_search._dsl import Json
+from qpp_search._dsl.call import as_param
+from qpp_search._dsl.query import ParsedQuery
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.source import SourceFilter, as_list
+
+MAX_ITEMS = 1000  # in one `_msearch`
+MAX_BODY_BYTES = 10 * 2**20
+
+_PATH = re.compile(r"(?:/(_all|[^/_][^/]*))?/_(m?)search/?")
+_RANKERS = ("knn", "retriever", "rank", "sub_searches")
+_URL_QUERY = {"q": "query", "df": "default_field", "analyzer": "analyzer"}
+
+
+def is_search(method: str, url: str) -> bool:
+    return method in ("GET", "POST") and _PATH.fullmatch(url.partition("?")[0]) is not None
+
+
+def responses_in(body: object, url: str) -> list[Json]:
+    """The search responses in the reply to a call."""
+    match = _PATH.fullmatch(url.partition("?")[0])
+    items = body.get("responses", []) if match and match[2] and isinstance(body, dict) else [body]
+    return [item for item in items if isinstance(item, dict)]
+
+
+def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterator["Search"]:
+    """The search, or each one of an `_msearch`."""
+    match = _PATH.fullmatch(path)
+    assert match
+    index = unquote(match[1]) if match[1] else None
+    if not match[2]:
+        yield Search(index, params, body, False)
+        return
+    lines = (body or b"").removeprefix(b"\n").split(b"\n")
+    for number, (header_line, line) in enumerate(zip(lines[::2], lines[1::2], strict=False)):
+        if number >= MAX_ITEMS:
+            unread = Search(index, {}, None, True)
+            unread.skip = Unavailable("too_large", f"items in an `_msearch` ({MAX_ITEMS:,})")
+            yield unread
+            continue
+        header = json.decode(header_line) if header_line.strip() else {}
+        header = {name: as_param(value) for name, value in header.items()}
+        named = header.pop("index", None) or header.pop("indices", None)
+        yield Search(named or index, params | header, line, True)
+
+
+class Search:
+    """`skip` says why it has no ranking to judge. Only if that is None is the rest set."""
+
+    def __init__(
+        self, index: str | None, params: dict[str, str], raw: bytes | None, multi: bool
+    ) -> None:
+        self.index = index
+        self.params = params
+        self.raw = raw
+        self.multi = multi
+        self.body: Json = {}
+        self.parsed = ParsedQuery()
+        self.first_page = False
+        self.skip: Unavailable | None = None
+        try:
+            self._read()
+        except Unavailable as reason:
+            self.skip = reason.with_traceback(None)
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            self.skip = Unavailable("unreadable_request")
+
+    @property
+    def ubi(self) -> dict[str, str]:
+        """The plain values in the request's `ext.ubi`."""
+        ext = self.body.get("ext")
+        ubi = ext.get("ubi") if isinstance(ext, dict) else None
+        given = ubi.items() if isinstance(ubi, dict) else ()
+        return {name: str(value) for name, value in given if isinstance(value, str | int)}
+
+    @property
+    def pit(self) -> str | None:
+        pit = self.body.get("pit")
+        return str(pit.get("id")) if isinstance(pit, dict) else None
+
+    def _read(self) -> None:
+        if len(self.raw or b"") > MAX_BODY_BYTES:
+            raise Unavailable("too_large", "the size of a request (10 MB)")
+        self.body = {**json.decode(self.raw or self.params.get("source") or "{}")}
+        self._read_query()
+        self.offset = int(self._option("from", 0))
+        self.size = int(self._option("size", 10))
+        if "scroll" in self.params:
+            raise Unavailable("scroll")
+        if self.size == 0:
+            raise Unavailable("no_hits_requested")
+        if not self._sorted_by_score():
+            raise Unavailable("field_sort")
+        if int(self._option("terminate_after", 0)):
+            raise Unavailable("terminated_early")
+        self.first_page = self.offset <= 0 and "search_after" not in self.body
+        # `filter_path` may drop hits or parts of them, and leaves no trace of having done so.
+        self.whole = "filter_path" not in self.params
+        self.source = self._source()
+
+    def _option(self, name: str, default: Any = None) -> Any:
+        value = self.params.get(name, self.body.get(name))  # the URL wins
+        return default if value is None else value
+
+    def _read_query(self) -> None:
+        parsed, body = self.parsed, self.body
+        query = body.get("query")
+        if "q" in self.params:
+            given = {
+                name: self.params[key] for key, name in _URL_QUERY.items() if key in self.params
+            }
+            query = {"query_string": given}
+        self.bare_query = parsed.read(query)
+        parsed.read(body.get("post_filter"), ranks=False)
+        for rescorer in as_list(body.get("rescore")):
+            parsed.boosted = True
+            parsed.read(rescorer.get("query", {}).get("rescore_query"), ranks=False)
+            parsed.repeatable &= rescorer.keys() <= {"query", "window_size"}
+        self._read_retriever(body.get("retriever"))
+        self.own_pipeline = self._option("search_pipeline")
+        if (
+            any(name in body for name in _RANKERS)
+            or self.own_pipeline not in (None, "_none")
+            or body.get("ext", {}).keys() - {"ubi"}
+        ):
+            parsed.repeatable = False
+
+    def _read_retriever(self, retriever: Any) -> None:
+        pending = as_list(retriever)[:]
+        while pending:
+            for kind, spec in pending.pop().items():
+                if kind == "retriever":
+                    pending.append(spec)
+                elif isinstance(spec, dict):
+                    self.parsed.read(spec.get("query"))
+                    pending += as_list(spec.get("retrievers", spec.get("retriever")))
+
+    def _sorted_by_score(self) -> bool:
+        in_url = [key.partition(":") for key in self.params.get("sort", "").split(",") if key]
+        keys = as_list(self.body.get("sort")) + [{name: order} for name, _, order in in_url]
+        if not keys or keys[0] == "_score":
+            return True
+        if not isinstance(keys[0], dict) or next(iter(keys[0]), None) != "_score":
+            return False
+        order = keys[0]["_score"]
+        return str(order.get("order") if isinstance(order, dict) else order).lower() != "asc"
+
+    def _source(self) -> SourceFilter:
+        """What the hits will hold of `_source`. In doubt, nothing."""
+        if not self.whole or self._option("stored_fields") is not None:
+            return SourceFilter(False)
+        spec = self.params.get("_source")
+        includes = self.params.get("_source_includes", None if spec == "true" else spec)
+        excludes = self.params.get("_source_excludes")
+        if spec == "false" or ("script_fields" in self.body and "_source" not in self.body):
+            return SourceFilter(False)
+        if spec is None and includes is None and excludes is None:
+            return SourceFilter.read(self.body.get("_source"))
+        return SourceFilter(
+            True, *(tuple(names.split(",")) if names else () for names in (includes, excludes))
+        )

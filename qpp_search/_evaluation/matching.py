@@ -1,0 +1,54 @@
+"""Pairs queries with their judgments, and names what has no partner."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from qpp_search.errors import InputError
+from qpp_search.inputs._judgments import Judgments
+from qpp_search.inputs._text import quoted
+
+
+@dataclass(frozen=True)
+class Matched:
+    judgments: Judgments  # by query id, in the order of the queries
+    unjudged: list[str]  # queries without judgments
+    unasked: list[str]  # judgments without a query
+
+
+def match(queries: Mapping[str, str], judgments: Judgments) -> Matched:
+    """By id, or by text where that pairs more, since Quepid and Workbench files have no ids."""
+    by_id = {key: key for key in queries if key in judgments}
+    by_text = {key: text for key, text in queries.items() if text in judgments}
+    pairs = max(by_id, by_text, key=len)
+    if not pairs:
+        raise InputError(
+            f"no query has judgments: the queries are named {examples(queries)}, "
+            f"and the judgments are for {examples(judgments)}."
+        )
+    used = set(pairs.values())
+    return Matched(
+        {key: judgments[theirs] for key, theirs in pairs.items()},
+        [key for key in queries if key not in pairs],
+        [key for key in judgments if key not in used],
+    )
+
+
+def check_documents(rankings: Mapping[str, Collection[str]], judgments: Judgments) -> None:
+    """Refuse rankings that share no document with the judgments: every metric would be 0."""
+    if any(not judgments[query].keys().isdisjoint(rankings[query]) for query in judgments):
+        return
+    query = next((query for query in judgments if rankings[query]), None)
+    if query is None:
+        raise InputError(
+            "no query found any hit; check the index, and the fields that are searched."
+        )
+    raise InputError(
+        f"no hit has a judgment: the hits have ids such as {examples(rankings[query])}, "
+        f"and the judgments {examples(judgments[query])}."
+    )
+
+
+def examples(names: Iterable[str], count: int = 3) -> str:
+    first = [quoted(name) for name in islice(names, count + 1)]
+    return ", ".join(first[:count] + ["..."] * (len(first) > count))

@@ -1,0 +1,40 @@
+"""Runs a list of queries through the scorer, for `evaluate`, `calibrate` and `fit`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from qpp_search._clients.batch_runner import observe
+from qpp_search._dsl.ranking import is_incomplete
+from qpp_search._scoring.result import ScoredSearch
+from qpp_search.errors import InputError
+from qpp_search.inputs.template import Template
+
+_MOST_SOURCES = 100  # past this, fetching the top hits' terms by id is the cheaper way
+
+
+@dataclass(frozen=True)
+class QueryRunner:
+    """Where and how texts are searched. `keywords` are those of `wrap`."""
+
+    client: Any
+    index: str
+    template: Template
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    progress: Callable[[Iterable[str]], Iterable[str]] = iter
+    reasons: Counter[str] = field(default_factory=Counter)  # why searches lacked an input
+
+    def run(
+        self, texts: Mapping[str, str], size: int, **keywords: Any
+    ) -> Iterator[tuple[str, ScoredSearch]]:
+        """Each query's id and result, for a page of `size` hits. `keywords` go to `observe`."""
+        lean = {"_source": False} if size > _MOST_SOURCES else {}
+        bodies = (self.template.body(text, size) | lean for text in texts.values())
+        observed = observe(self.client, self.index, bodies, **self.keywords, **keywords)
+        for name, (response, search) in zip(self.progress(texts), observed, strict=True):
+            if is_incomplete(response):
+                raise InputError(f"the search for query {name!r} timed out or failed on a shard.")
+            if reason := search.block["reason"]:
+                self.reasons[reason["message"]] += 1
+            yield name, search

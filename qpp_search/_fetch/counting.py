@@ -1,0 +1,102 @@
+"""Statistics by counting searches, where artificial documents cannot reach them.
+
+That is in a nested or picky field, and in an index whose shards no routing key singles out. A
+nested field's documents are the top-level ones. What no search can count comes with the term
+vector of a real document, a witness.
+That is dear, so it is done for a query's terms only.
+"""
+
+import math
+
+from qpp_search._dsl import Json
+from qpp_search._dsl.mapping import Field
+from qpp_search._dsl.ranking import served_hits
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._fetch.layout import Index
+from qpp_search._fetch.steps import SearchCall, Steps, all_of, ask, ask_vectors
+
+_TERMS_PER_SEARCH = 500
+_MAX_WITNESSES = 200
+
+
+def must_count(field: Field, index: Index) -> bool:
+    return field.is_carried or not index.routing_keys
+
+
+def count_documents(field: Field, terms: list[str], pipeline_override: Json) -> Steps[list[int]]:
+    """How many documents hold each term."""
+
+    def count(chunk: list[str]) -> Steps[list[int]]:
+        return [
+            bucket["doc_count"]
+            for bucket in (yield from _buckets(field, chunk, {}, {}, pipeline_override))
+        ]
+
+    starts = range(0, len(terms), _TERMS_PER_SEARCH)
+    chunks = yield from all_of(count(terms[i : i + _TERMS_PER_SEARCH]) for i in starts)
+    return [number for chunk in chunks for number in chunk]
+
+
+def count_occurrences(
+    field: Field, shards: int, terms: list[str], pipeline_override: Json
+) -> Steps[list[float]]:
+    """How often each term occurs. NaN if that cannot be had."""
+    if not (terms and field.available_by_id and shards * len(terms) <= _MAX_WITNESSES):
+        return [math.nan] * len(terms)
+    one = {"aggs": {"witness": {"top_hits": {"size": 1, "_source": False}}}}
+    by_shard = yield from all_of(
+        _buckets(field, terms, one, {"preference": f"_shards:{n}"}, pipeline_override)
+        for n in range(shards)
+    )
+    witnesses = [
+        (term, field.by_id(hit, term_statistics=True))
+        for buckets in by_shard
+        for term, bucket in zip(terms, buckets, strict=True)
+        for hit in served_hits(bucket["witness"])
+    ]
+    totals = dict.fromkeys(terms, 0.0)
+    documents = yield from ask_vectors(field.index, [entry for _, entry in witnesses])
+    for (term, _), document in zip(witnesses, documents, strict=True):
+        held = document.vector.terms.get(term) if document.vector else None
+        totals[term] += held.ttf if held else math.nan
+    return list(totals.values())
+
+
+def count_totals(field: Field, shard: int, pipeline_override: Json) -> Steps[tuple[int, int, int]]:
+    """A shard's documents, tokens and postings. Any document is a witness of the last two."""
+    query = _at_top(field, {"exists": {"field": field.name}})
+    body = {
+        "size": 5,
+        "_source": False,
+        "track_total_hits": True,
+        "query": query,
+        **pipeline_override,
+    }
+    params = {"preference": f"_shards:{shard}"}
+    reply = yield from ask(SearchCall("statistics", field.index, params, body, ("hits",), True))
+    if not (witnesses := served_hits(reply)):
+        return 0, 0, 0
+    entries = [field.by_id(hit) for hit in witnesses]
+    for document in (yield from ask_vectors(field.index, entries)):
+        if document.vector:
+            totals = document.vector.field_statistics
+            documents = reply["hits"]["total"]["value"] if field.nested else totals.doc_count
+            return documents, totals.sum_ttf, totals.sum_doc_freq
+    raise Unavailable("no_term_vectors", field.name)
+
+
+def _buckets(
+    field: Field, terms: list[str], within: Json, params: dict[str, str], pipeline_override: Json
+) -> Steps[list[Json]]:
+    filters = [_at_top(field, {"term": {field.name: term}}) for term in terms]
+    body = {
+        "size": 0,
+        "aggs": {"terms": {"filters": {"filters": filters}, **within}},
+        **pipeline_override,
+    }
+    call = SearchCall("statistics", field.index, params, body, ("aggregations",), joinable=True)
+    return list((yield from ask(call))["aggregations"]["terms"]["buckets"])
+
+
+def _at_top(field: Field, query: Json) -> Json:
+    return {"nested": {"path": field.nested, "query": query}} if field.nested else query

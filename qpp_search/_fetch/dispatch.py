@@ -1,0 +1,65 @@
+"""Turns steps into rounds of HTTP, less what the circuit breaker holds back."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from qpp_search._dsl.reasons import STRAIN, Unavailable
+from qpp_search._fetch.circuit_breaker import CircuitBreaker
+from qpp_search._fetch.steps import Call, Request, Steps, VectorCall
+from qpp_search._fetch.wire import pack
+from qpp_search._sending.run import Rounds
+
+
+class Dispatch:
+    """The extra requests of one identity's call. The breaker hears how they went, once."""
+
+    def __init__(self, identity: Hashable, breaker: CircuitBreaker | None) -> None:
+        self._identity = identity
+        self._breaker = breaker
+        self._admitted: bool | None = None
+        self._strain: str | None = None
+
+    def rounds(self, steps: Steps[Any]) -> Rounds:
+        """Each round of `steps`, packed into as few HTTP requests as it can be."""
+        replies: Any = None
+        while True:
+            try:
+                requests = steps.send(replies)
+            except StopIteration:
+                break
+            answers: dict[int, Any] = {
+                id(request): reason for request in requests if (reason := self._held_back(request))
+            }
+            parcels = pack([request for request in requests if id(request) not in answers])
+            received = yield [parcel.http for parcel in parcels]
+            for parcel, reply in zip(parcels, received, strict=True):
+                rejected = isinstance(reply, tuple) and reply[0] >= 300
+                for request, answer in zip(parcel.requests, parcel.open(reply), strict=True):
+                    answers[id(request)] = answer
+                    if isinstance(answer, Unavailable):
+                        self._learn(request, answer, rejected)
+            replies = [answers[id(request)] for request in requests]
+        if self._breaker and self._admitted:
+            self._breaker.report(self._strain)
+
+    def _held_back(self, request: Request) -> Unavailable | None:
+        if self._breaker is None:
+            return None
+        if refusal := self._breaker.refusal(self._identity, request):
+            return refusal
+        if self._admitted is None:
+            self._admitted = self._breaker.admit()
+        if self._strain == "overloaded" or not self._admitted:
+            return Unavailable("backing_off")
+        return None
+
+    def _learn(self, request: Request, problem: Unavailable, rejected: bool) -> None:
+        if problem.code in STRAIN and self._strain != "overloaded":
+            self._strain = problem.code
+        # A search may be rejected for its query alone, and a layout remembers its own refusals.
+        optional = isinstance(request, VectorCall) or (isinstance(request, Call) and request.body)
+        lasting = problem.code == "forbidden" or (
+            problem.code == "unsupported" and rejected and optional
+        )
+        if lasting and self._breaker:
+            self._breaker.refuse(self._identity, request, problem)

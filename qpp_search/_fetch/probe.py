@@ -1,0 +1,65 @@
+"""The probe: a second search that reads the same ranking deeper, and nothing else."""
+
+import math
+
+from qpp_search._dsl import Json
+from qpp_search._dsl.ranking import Ranking, served_hits
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.search import Search
+from qpp_search._fetch.steps import SearchCall, Steps, ask
+
+# What decides the ranking. All else, `ext.ubi` and paging included, stays out of a probe.
+_RANKING_KEYS = {
+    *("query", "post_filter", "min_score", "indices_boost", "rescore", "sort", "timeout"),
+    *("runtime_mappings", "derived", "search_pipeline"),
+}
+SCOPE_PARAMS = {"expand_wildcards", "ignore_unavailable", "allow_no_indices"}
+_ITEM_PARAMS = {
+    *SCOPE_PARAMS,
+    *("routing", "preference", "search_type", "ignore_throttled", "ccs_minimize_roundtrips"),
+}
+_RANKING_PARAMS = {
+    *_ITEM_PARAMS,
+    *("q", "df", "analyzer", "analyze_wildcard", "default_operator", "lenient", "sort", "timeout"),
+    *("search_pipeline", "max_concurrent_shard_requests", "pre_filter_shard_size"),
+}
+_SCORES = ("hits.hits._score",)
+_ADDRESSES = tuple(
+    f"hits.hits.{key}"
+    for key in ("_score", "_index", "_id", "_routing", "_version", "_seq_no", "_primary_term")
+)
+
+
+def probe(
+    search: Search,
+    depth: int,
+    pipeline_override: Json,
+    *,
+    addresses: bool = False,
+    bare: bool = False,
+) -> Steps[Ranking]:
+    """The top of the ranking. `bare` leaves out the functions that change the text's scores."""
+    body = {key: value for key, value in search.body.items() if key in _RANKING_KEYS}
+    if not search.own_pipeline:
+        body |= pipeline_override
+    if "collapse" in search.body:
+        body["collapse"] = {"field": search.body["collapse"].get("field")}
+    if search.pit:
+        body["pit"] = {"id": search.pit}  # `keep_alive` would extend its life
+    if bare:
+        body = {key: value for key, value in body.items() if key not in ("rescore", "min_score")}
+        if "query" in body and "q" not in search.params:
+            body["query"] = search.bare_query
+    body |= {"size": depth, "track_total_hits": False, "_source": False}
+    if addresses:
+        body |= {"version": True, "seq_no_primary_term": True}
+    else:
+        body["stored_fields"] = "_none_"  # reading the ids costs more than the search
+    allowed = _ITEM_PARAMS if search.multi else _RANKING_PARAMS
+    params = {name: value for name, value in search.params.items() if name in allowed}
+    keep = _ADDRESSES if addresses else _SCORES
+    reply = yield from ask(SearchCall("probe", search.index, params, body, keep, search.multi))
+    ranking = Ranking.of(served_hits(reply), depth)
+    if not math.isfinite(ranking.scores.sum()):
+        raise Unavailable("bad_reply", "probe")
+    return ranking

@@ -1,0 +1,101 @@
+"""The head of a search's ranking: from the page that the app was served, and from a probe."""
+
+import math
+
+from qpp_search._dsl import Json
+from qpp_search._dsl.ranking import Ranking, served_page
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.search import Search
+from qpp_search._dsl.source import SourceFilter
+from qpp_search._fetch.hits import TopHits
+from qpp_search._fetch.layout import IndexLayout
+from qpp_search._fetch.probe import probe
+from qpp_search._fetch.steps import Steps, all_of
+from qpp_search.predictors.definition import Needs
+
+_SPLIT = 5  # with this many scores for each hit wanted, a second probe costs less than their ids
+
+
+class TopRanking:
+    """The best scores and hits that are known of one search."""
+
+    def __init__(self, search: Search, needs: Needs) -> None:
+        self.search = search
+        self.hit_depth = max(needs.documents, needs.points, needs.judged)
+        self.depth = max(needs.scores, self.hit_depth)
+        self.response: Json | None = None
+        self.page: Ranking | None = None
+        self.probed: Ranking | None = None
+
+    def serve(self, response: Json) -> None:
+        """Take the app's response. It comes before the replies to our first round."""
+        self.response = response
+
+    @property
+    def first_page(self) -> Ranking | None:
+        return self.page if self.search.first_page else None
+
+    @property
+    def ranking(self) -> Ranking | None:
+        """The deepest view that there is."""
+        page, probed = self.first_page, self.probed
+        return page if page and (not probed or page.depth >= probed.depth) else probed
+
+    def hits(self) -> TopHits:
+        ranking, probed, page = self.ranking, self.probed, self.first_page
+        if ranking and probed and probed.hits and "_id" in probed.hits[0]:
+            size = min(len(ranking.scores), self.hit_depth)
+            return TopHits(probed.hits[:size], SourceFilter(False))
+        return TopHits(page.hits[: self.hit_depth] if page else [], self.search.source)
+
+    def await_page(self) -> Steps[None]:
+        if self.response is None:
+            yield []
+        assert self.response is not None
+        self.page = self.page or served_page(self.search, self.response)
+
+    def probe(
+        self, layout: IndexLayout, hits_wanted: bool, text_held: bool
+    ) -> Steps[Ranking | None]:
+        """Ask for what the page will lack, if anything."""
+        search = self.search
+        served = search.size if search.first_page and search.whole else 0
+        page_depth = self.page.depth if served and self.page else served
+        # Hits that hold their text need no ids and no sequence numbers, the dear part of a probe.
+        addresses = hits_wanted and not (text_held and page_depth >= self.hit_depth)
+        if page_depth >= self.depth and not addresses:
+            return None
+        depth = min(self.hit_depth if page_depth >= self.depth else self.depth, layout.max_depth)
+        if not addresses or depth < _SPLIT * self.hit_depth:
+            return (yield from probe(search, depth, layout.pipeline_override, addresses=addresses))
+        scored, top = yield from all_of(
+            [
+                probe(search, depth, layout.pipeline_override),
+                probe(search, self.hit_depth, layout.pipeline_override, addresses=True),
+            ]
+        )
+        return Ranking(top.hits, scored.scores, scored.depth)
+
+    def accept(
+        self, probed: Ranking | Unavailable | None, layout: IndexLayout
+    ) -> Unavailable | None:
+        """Keep the probe if it is of the ranking that was served. Gives what is wrong, if any."""
+        self.probed, page = None, self.first_page
+        if isinstance(probed, Unavailable):
+            return None if page and page.depth == math.inf else probed
+        if probed and not self._confirms(probed, layout):
+            return Unavailable("unrepeatable")
+        self.probed = probed
+        if probed and probed.depth == layout.max_depth < self.depth:
+            return Unavailable("result_window")
+        return None
+
+    def _confirms(self, probed: Ranking, layout: IndexLayout) -> bool:
+        search, page = self.search, self.page
+        if page and search.whole and "search_after" not in search.body:
+            if not probed.agrees_with(page, search.offset):
+                return False
+            if search.first_page or (page.hits and len(probed.scores) > search.offset):
+                return True
+        # Nothing to compare. A pipeline that we cannot see may hide documents that the probe found.
+        return not layout.pipeline_override or bool(search.own_pipeline) or not len(probed.scores)

@@ -1,0 +1,177 @@
+"""The top hits' term vectors, weighted and cached.
+
+A hit that holds its text is analysed from that text, so no write can come between the two.
+Any other is fetched by its id.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from typing import NamedTuple
+
+import numpy as np
+
+from qpp_search._dsl import Json
+from qpp_search._dsl.mapping import Field
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.replies import TermStatistics
+from qpp_search._dsl.source import texts_at
+from qpp_search._fetch.hits import TopHits, fetch_sources, holds, is_current
+from qpp_search._fetch.layout import IndexLayout
+from qpp_search._fetch.lru import Cache
+from qpp_search._fetch.statistics import Corpus, Frequency, look_up
+from qpp_search._fetch.steps import Steps, ask_vectors
+from qpp_search._fetch.text_fields import TextField
+from qpp_search.predictors._bm25 import idf
+from qpp_search.predictors._evidence import Documents
+from qpp_search.predictors._geometry import Ints
+
+MAX_DOCUMENT = 1_000_000  # characters in one field
+
+_CELL = np.dtype([("term", "i8"), ("count", "f4"), ("idf", "f4"), ("background", "f4")])
+
+
+class Vector(NamedTuple):
+    cells: bytes  # a `_CELL` for each term; bytes, since they join faster than arrays
+    spelling: str  # the terms, joined by NUL
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.cells) + self.spelling.__sizeof__() + 100
+
+    @property
+    def terms(self) -> list[str]:
+        return self.spelling.split("\0") if self.cells else []
+
+
+EMPTY = Vector(b"", "")
+
+
+@dataclass
+class FieldVectors:
+    vectors: list[Vector]  # for each hit
+    problem: Unavailable | None  # why one of them is empty
+
+
+class _Miss(NamedTuple):
+    rank: int
+    hit: Json
+    field: Field
+    texts: tuple[str, ...] | None
+
+
+def term_ids(target: TextField, terms: Iterable[str]) -> Ints:
+    """Python's own hashes, which strings already carry, so that no vocabulary has to be kept."""
+    return np.fromiter(map(hash, terms), np.int64) ^ hash(target.name)
+
+
+def fetch_vectors(
+    top: TopHits, target: TextField, corpus: Corpus, layout: IndexLayout, cache: Cache[Vector]
+) -> Steps[FieldVectors]:
+    result = FieldVectors([EMPTY] * len(top.hits), None)
+    held = {name for name, (field, _) in target.places.items() if holds(top.kept, field)}
+    wanted: list[tuple[int, Json, Field, tuple[str, ...] | None]] = []
+    keys: list[Hashable] = []
+    for rank, hit in enumerate(top.hits):
+        if "_index" not in hit or "_id" not in hit:
+            raise Unavailable("no_ranking")
+        if (name := hit["_index"]) not in target.places:
+            continue
+        field, index = target.places[name]
+        texts = None
+        if name in held and "_source" in hit:
+            if not (texts := texts_at(hit["_source"], field.sources)):
+                continue
+            keys.append((corpus.serial, name, hash(texts)))
+        elif not (field.stored or field.in_source):
+            raise Unavailable("no_term_vectors", field.name)
+        elif "_seq_no" in hit:
+            # A recreated index repeats these numbers, so they last only as long as its stamp.
+            change = (hit["_seq_no"], hit.get("_primary_term"), index.stamp or layout.serial)
+            keys.append((corpus.serial, name, hit["_id"], hit.get("_routing"), *change))
+        else:
+            keys.append(None)
+        wanted.append((rank, hit, field, texts))
+
+    misses = {}
+    for miss, key, vector in zip(wanted, keys, cache.get_many(keys), strict=True):
+        if vector is None:
+            misses[miss[0]] = (_Miss(*miss), key)
+        else:
+            result.vectors[miss[0]] = vector
+    if misses:
+        counts = yield from _term_counts([miss for miss, _ in misses.values()], result)
+        frequencies = yield from look_up(
+            target, corpus, chain(*counts.values()), layout.pipeline_override
+        )
+        weighted = _weigh(list(counts.values()), frequencies, target, corpus)
+        for rank, vector in zip(counts, weighted, strict=True):
+            result.vectors[rank] = vector
+            if key := misses[rank][1]:
+                cache.put(key, vector)
+    return result
+
+
+def as_documents(fields: list[FieldVectors]) -> Documents:
+    size = len(fields[0].vectors)
+    pieces = [v.cells for hit in zip(*(f.vectors for f in fields), strict=True) for v in hit]
+    cells = np.frombuffer(b"".join(pieces), _CELL)
+    owners = np.arange(len(pieces)) // len(fields)
+    rows = owners.repeat([len(piece) // _CELL.itemsize for piece in pieces])
+    counts, weights, background = (
+        cells[n].astype(np.float64) for n in ("count", "idf", "background")
+    )
+    return Documents(size, rows, cells["term"].copy(), counts, weights, background)
+
+
+def _term_counts(
+    misses: list[_Miss], result: FieldVectors
+) -> Steps[dict[int, dict[str, TermStatistics]]]:
+    """The engine's `terms` for each miss, by rank. One that cannot be had is left out."""
+    copied = [miss for miss in misses if miss.texts is None and not miss.field.available_by_id]
+    paths = sorted({path for miss in copied for path in miss.field.sources})
+    fetched = yield from fetch_sources([miss.hit for miss in copied], paths)
+    sources = {miss.rank: source for miss, source in zip(copied, fetched, strict=True)}
+
+    entries: dict[int, bytes] = {}
+    by_id: dict[int, Json] = {}
+    for rank, hit, field, texts in misses:
+        if rank in sources:
+            if (source := sources[rank]) is None:
+                result.problem = Unavailable("documents_changed")
+                continue
+            texts = texts_at(source, field.sources)
+        if texts is None:
+            entries[rank], by_id[rank] = field.by_id(hit), hit
+        elif sum(map(len, texts)) > MAX_DOCUMENT:
+            result.problem = Unavailable("document_too_large", field.name)
+        else:
+            entries[rank] = field.artificial(texts, routing=str(hit["_id"]))
+    documents = yield from ask_vectors(misses[0].field.index, list(entries.values()))
+    counts: dict[int, dict[str, TermStatistics]] = {}
+    for rank, document in zip(entries, documents, strict=True):
+        if rank in by_id and not is_current(by_id[rank], document.found, document.version):
+            result.problem = Unavailable("documents_changed")
+        else:
+            counts[rank] = document.vector.terms if document.vector else {}
+    return counts
+
+
+def _weigh(
+    documents: list[dict[str, TermStatistics]],
+    frequencies: dict[str, Frequency],
+    target: TextField,
+    corpus: Corpus,
+) -> list[Vector]:
+    terms = list(chain(*documents))
+    known = np.fromiter(map(frequencies.__getitem__, terms), np.complex128, len(terms))
+    cells = np.empty(len(terms), _CELL)
+    cells["term"] = term_ids(target, terms)
+    cells["count"] = [found.term_freq for document in documents for found in document.values()]
+    cells["idf"] = idf(known.real, corpus.totals.documents)
+    cells["background"] = np.maximum(known.imag, 1) / max(corpus.totals.tokens, 1)
+    ends = accumulate(map(len, documents))
+    return [
+        Vector(cells[end - len(document) : end].tobytes(), "\0".join(document))
+        for document, end in zip(documents, ends, strict=True)
+    ]

@@ -1,0 +1,56 @@
+"""A bounded pool of daemon threads. `ThreadPoolExecutor` lets a hung request block the exit."""
+
+import queue
+import threading
+from collections.abc import Callable
+
+from qpp_search._runtime.worker import exiting
+
+_LINGER = 15.0
+
+
+class Pool:
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._threads = 0
+        self._unfinished = 0
+
+    def submit(self, job: Callable[[], None]) -> None:
+        """`job` must not raise."""
+        with self._lock:
+            self._unfinished += 1
+            grow = self._threads < min(self._unfinished, self._size)
+            self._threads += grow
+        self._jobs.put(job)
+        if grow:
+            try:
+                threading.Thread(target=self._work, name="qpp-request", daemon=True).start()
+            except RuntimeError:
+                if exiting():  # Python 3.12 starts no thread from then on, so stand in for it
+                    self._jobs.put(None)
+                    self._work()
+                    return
+                with self._lock:  # the job waits for a thread that exists
+                    self._threads -= 1
+
+    def close(self) -> None:
+        """End the idle threads. The pool stays usable."""
+        for _ in range(self._threads):
+            self._jobs.put(None)
+
+    def _work(self) -> None:
+        while True:
+            try:
+                job = self._jobs.get(timeout=_LINGER)
+            except queue.Empty:
+                job = None
+            if job:
+                job()
+            with self._lock:
+                if job:
+                    self._unfinished -= 1
+                elif self._threads > self._unfinished:
+                    self._threads -= 1
+                    return

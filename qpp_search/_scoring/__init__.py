@@ -1,0 +1,1 @@
+"""A search and a way to send requests in, a prediction out. Start at `scorer`."""

@@ -1,0 +1,83 @@
+"""Makes the log record of a scored search."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from functools import cache
+
+import msgspec
+
+from qpp_search._scoring.result import ScoredSearch
+from qpp_search.logs import _record
+from qpp_search.logs._record import CURVE_RANKS, MAX_TEXT, TOP, WORD, Record, encode, loggable
+from qpp_search.predictors._evidence import Evidence
+
+Redact = Callable[[str], str | None]
+
+
+def make_record(search: ScoredSearch, redact: Redact | None = None) -> Record:
+    """A new record, which shares nothing with the response."""
+    typed = search.text
+    text = _redacted(typed, redact) if redact and typed is not None else typed
+    sent = datetime.fromtimestamp(search.timestamp, UTC)
+    evidence = search.evidence
+    record: Record = {
+        "format": _record.FORMAT,
+        "timestamp": sent.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "query_id": search.block["query_id"],
+        "user_query": loggable(text, MAX_TEXT),
+        "application": loggable(search.application),
+        "index": loggable(search.index),
+        "query_response_hit_ids": search.hit_ids[: _record.MAX_HIT_IDS],
+        "qpp": msgspec.json.decode(encode(search.block)),
+        "scores": [],
+        "barcode": [],
+        "missing_terms": [],
+    }
+    if evidence is not None:
+        count = len(evidence.scores)
+        ranks = [rank - 1 for rank in CURVE_RANKS if rank <= count]
+        record["scores"] = _rounded(evidence.scores[ranks].tolist())
+        record["barcode"] = _rounded(evidence.barcode(TOP).tolist())
+        terms = _missing_terms(evidence, typed, no_hits="no_hits" in record["qpp"]["signals"])
+        if redact:
+            terms = _still_in(text or "", terms, whole_words=text != typed)
+        record["missing_terms"] = [loggable(term) for term in terms[: _record.MAX_TERMS]]
+    return record
+
+
+def _rounded(values: list[float]) -> list[float]:
+    return [float(f"{value:.4g}") for value in values if math.isfinite(value)]
+
+
+def _missing_terms(evidence: Evidence, text: str | None, *, no_hits: bool) -> list[str]:
+    if evidence.query is not None:
+        return evidence.query.words if no_hits else evidence.query.missing_words(TOP)
+    return list(dict.fromkeys(WORD.findall((text or "")[:MAX_TEXT]))) if no_hits else []
+
+
+def _still_in(text: str, terms: Iterable[str], *, whole_words: bool) -> list[str]:
+    """The terms that the redacted text shows anyway."""
+    text = text.casefold()
+    shown = {*WORD.findall(text), *text.split()} if whole_words else text
+    return [term for term in terms if term.casefold() in shown]
+
+
+def _redacted(text: str, redact: Redact) -> str | None:
+    try:
+        kept = redact(text)
+    except Exception as error:
+        _warn_once(f"raised {type(error).__name__}")  # its message may quote the text
+        return None
+    if kept is not None and not isinstance(kept, str):
+        _warn_once(f"returned a {type(kept).__name__}")
+        return None
+    return kept
+
+
+@cache
+def _warn_once(what: str) -> None:
+    logging.getLogger("qpp_search").warning(
+        "The `redact` hook %s. Such searches are logged without their text.", what
+    )

@@ -1,0 +1,61 @@
+"""What scoring gives for one search. Every `qpp` block is made here."""
+
+import uuid
+from dataclasses import dataclass, field
+
+from qpp_search._context import given_context
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._model.profile import Profile, Verdict
+from qpp_search._prediction import Prediction, Status
+from qpp_search._scoring.options import Options
+from qpp_search.logs._record import loggable
+from qpp_search.predictors._evidence import Evidence
+
+
+@dataclass
+class Outcome:
+    """The values that could be computed, and why the others could not."""
+
+    status: Status
+    problem: Unavailable | None
+    verdict: Verdict = field(default_factory=Verdict)
+    values: dict[str, float | None] = field(default_factory=dict)  # by predictor
+
+
+@dataclass
+class ScoredSearch:
+    """A search's block, and what the log and training read besides."""
+
+    block: Prediction
+    timestamp: float  # when the search was sent, in seconds since the epoch
+    index: str | None  # as the search named it
+    text: str | None = None  # what the user typed, if it could be read
+    application: str | None = None
+    hit_ids: list[str] = field(default_factory=list)  # of the page served
+    evidence: Evidence | None = None  # None if the search was skipped
+    fields: tuple[str, ...] = ()  # the text fields that were read
+
+
+def make_block(
+    outcome: Outcome, options: Options, profile: Profile, query_id: str | None
+) -> Prediction:
+    """A search without an id gets a new one."""
+    return {
+        "status": outcome.status,
+        "reason": outcome.problem.as_reason() if outcome.problem else None,
+        "difficulty": outcome.verdict.difficulty,
+        "hard": outcome.verdict.hard,
+        "signals": list(outcome.verdict.signals),
+        "predictors": {each.name: outcome.values.get(each.name) for each in options.predictors},
+        "expected": outcome.verdict.expected,
+        "profile": profile.name,
+        "took_ms": 0.0,
+        "query_id": loggable(query_id) or str(uuid.uuid4()),
+    }
+
+
+def empty_block(options: Options, reason: Unavailable) -> Prediction:
+    """For a search that was never scored."""
+    outcome = Outcome("error" if reason.code == "internal_error" else "skipped", reason)
+    query_id = given_context.get({}).get("query_id")
+    return make_block(outcome, options, options.profile_for(), query_id)

@@ -1,0 +1,124 @@
+"""From what a collector found to the `qpp` block. No I/O, but a judge may take its time."""
+
+import math
+
+import numpy as np
+
+from qpp_search._dsl.ranking import is_incomplete, served_hits
+from qpp_search._dsl.reasons import Unavailable, foremost
+from qpp_search._fetch.vectors import as_documents
+from qpp_search._fetch.words import as_query
+from qpp_search._model.judge import Judge
+from qpp_search._model.profile import Profile, Verdict
+from qpp_search._prediction import Status
+from qpp_search._scoring.collector import EvidenceCollector, Findings
+from qpp_search._scoring.options import Options
+from qpp_search._scoring.result import Outcome, ScoredSearch, make_block
+from qpp_search.predictors._evidence import Evidence
+from qpp_search.predictors._geometry import Floats
+
+
+def score(
+    collector: EvidenceCollector, options: Options, faults: list[Unavailable], compute: bool = True
+) -> ScoredSearch:
+    """`faults` are what stopped the collector, if anything did."""
+    search, found, response = collector.search, collector.found, collector.top.response or {}
+    hits, problems = served_hits(response), [*faults, *found.problems]
+    profile = options.profile_for(search.index, hits[0].get("_index") if hits else None)
+    evidence = _evidence(collector, profile) if compute and not collector.skip else None
+    if evidence is None:
+        reason = collector.skip or foremost(problems) or Unavailable("no_ranking")
+        outcome = Outcome("skipped" if collector.skip or not problems else "error", reason)
+    else:
+        problems += [Unavailable("incomplete_results")] if is_incomplete(response) else []
+        outcome = _outcome(evidence, found, problems, options, profile)
+    text = found.text
+    # Only text gives scores that differ, so a lone clause that does is no filter's value.
+    if found.may_have_text and not text and evidence and len(set(evidence.scores)) > 1:
+        text = search.parsed.lone_text()
+    told = search.ubi | collector.call.context
+    return ScoredSearch(
+        make_block(outcome, options, profile, told.get("query_id")),
+        collector.call.timestamp,
+        search.index,
+        text,
+        told.get("application"),
+        [hit["_id"] for hit in hits if "_id" in hit],
+        evidence,
+        found.fields,
+    )
+
+
+def _evidence(collector: EvidenceCollector, profile: Profile) -> Evidence | None:
+    found, ranking = collector.found, collector.top.ranking
+    if ranking is None:
+        return None
+    # Cut alike whatever the page's size, so that the values do not depend on it.
+    scores = ranking.scores[: collector.top.depth]
+    depth = collector.top.depth if len(scores) == collector.top.depth else ranking.depth
+    evidence = Evidence(
+        scores,
+        depth if found.repeatable else math.inf,
+        text_scores=found.bare.scores if found.bare and found.repeatable else None,
+        repeatable=found.repeatable,
+        embeddings=found.embeddings,
+        ranges=profile.ranges,
+    )
+    # A field whose text the engine does not keep is left out. One that failed voids the rest.
+    kept = [view for view in found.views if view.vectors or not len(scores)]
+    unkept = sum(problem.code == "no_term_vectors" for problem in found.problems)
+    whole = kept and len(kept) + unkept >= len(found.targets)
+    if whole and len(scores):
+        evidence.documents = as_documents([view.vectors for view in kept if view.vectors])
+    views = kept if whole else found.views if len(found.views) == len(found.targets) else []
+    if found.text and views:
+        evidence.query = as_query(found.text, views, evidence.documents)
+        evidence.query_length = int(evidence.query.counts.sum())
+    return evidence
+
+
+def _outcome(
+    evidence: Evidence,
+    found: Findings,
+    problems: list[Unavailable],
+    options: Options,
+    profile: Profile,
+) -> Outcome:
+    if options.judge and found.text and found.hit_texts:
+        try:
+            evidence.judge_scores = _judged(options.judge, found.text, found.hit_texts)
+        except Unavailable as problem:
+            problems.append(problem)
+    values = {predictor.name: predictor(evidence) for predictor in options.predictors}
+    if len(evidence.scores) and not profile.suits(found.fields):
+        problems.append(Unavailable("profile_mismatch", ", ".join(profile.fields or ())))
+        verdict = Verdict()
+    else:
+        verdict = profile.assess(evidence)
+
+    nulls = [p for p in options.predictors if values[p.name] is None]
+    if not len(evidence.scores):  # with no hits there is nothing else to know, but for the query
+        wanted = any(p.needs.query and not p.has_inputs(evidence) for p in nulls)
+        problems = [p for p in problems if wanted or p.code == "incomplete_results"]
+    elif any(p.needs.documents or p.needs.query for p in nulls) and _lacks_totals(evidence):
+        problems.append(Unavailable("no_total_frequency"))
+    if not found.repeatable:
+        problems.append(Unavailable("not_repeated"))
+
+    some = verdict.difficulty is not None or len(nulls) < len(values) or not found.repeatable
+    status: Status = "ok" if not problems else "partial" if some else "error"
+    return Outcome(status, foremost(problems), verdict, values)
+
+
+def _judged(judge: Judge, text: str, hit_texts: list[str]) -> Floats:
+    try:
+        scores = np.array(list(judge(text, list(hit_texts))), dtype=np.float64).ravel()
+    except Exception as error:
+        raise Unavailable("judge_failed", type(error).__name__) from None
+    if len(scores) != len(hit_texts) or not np.isfinite(scores).all():
+        raise Unavailable("judge_failed", "wrong scores")
+    return scores
+
+
+def _lacks_totals(evidence: Evidence) -> bool:
+    return evidence.documents is not None and bool(np.isnan(evidence.documents.background).any())

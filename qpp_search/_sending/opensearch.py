@@ -1,0 +1,61 @@
+"""opensearch-py 2 and 3, sync and async."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from qpp_search._sending.http import Http
+from qpp_search._sending.sender import CONNECTIONS, Sender
+from qpp_search._sending.tokens import Tokens
+
+_ERRORS = range(300, 600)
+
+
+class OpenSearchSender(Sender):
+    """Sends on connections of opensearch-py."""
+
+    def __init__(self, transport: Any, is_async: bool) -> None:
+        super().__init__(transport, is_async)
+        auth = transport.kwargs.get("http_auth")
+        self._tokens = Tokens(auth) if callable(auth) else None
+
+    def credentials(self) -> dict[str, str]:
+        return self._tokens.headers() if self._tokens else {}
+
+    def nodes(self) -> list[tuple[Hashable, Any]]:
+        pool = self.transport.connection_pool
+        alive = set(map(id, pool.connections))
+        hosts = [host for connection, host in pool.connection_opts if id(connection) in alive]
+        # An async transport makes its connections only when it is first used.
+        return [
+            ((host.get("host"), host.get("port"), host.get("url_prefix")), host)
+            for host in hosts or self.transport.hosts
+        ]
+
+    def _connect(self, node: Any) -> Any:
+        settings = (
+            self.transport.kwargs | node | {"pool_maxsize": CONNECTIONS, "maxsize": CONNECTIONS}
+        )
+        settings.pop("loop", None)  # ours may run on another
+        if self._tokens and self._tokens.lent:
+            del settings["http_auth"]
+        connection = self.transport.connection_class(**settings)
+        # The app's own search has raised the same warnings, and its log is no place for ours.
+        for noisy in ("_raise_warnings", "log_request_fail", "log_request_success"):
+            setattr(connection, noisy, lambda *_, **__: None)
+        return connection
+
+    def _request(
+        self, connection: Any, http: Http, headers: dict[str, str], timeout: float | None
+    ) -> Any:
+        return connection.perform_request(
+            http.method,
+            http.path,
+            dict(http.params),
+            http.body,
+            timeout=timeout,
+            ignore=_ERRORS,
+            headers=headers,
+        )
+
+    def _reply(self, raw: Any) -> tuple[int, str | bytes]:
+        return raw[0], raw[2]

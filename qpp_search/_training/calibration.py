@@ -1,0 +1,106 @@
+"""Rebases a profile on an index's own queries. It needs no judgments."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from qpp_search._model.model import Model, logistic, logit
+from qpp_search._model.profile import Profile
+from qpp_search._model.views import VIEWS
+from qpp_search._training.arithmetic import (
+    JUNK_SHARE,
+    blank_model,
+    regime,
+    rounded,
+    sparing,
+    with_reference,
+)
+from qpp_search._training.examples import Example, ranges, seen_by
+from qpp_search.errors import InputError
+from qpp_search.predictors._geometry import Floats
+
+MIN_QUERIES = 20
+
+_MOST_JUNK = 0.75
+_ROUNDS = 50
+_VECTOR_SIGNS = {"first_score": 1.0, "spread": 0.25}
+
+
+@dataclass(frozen=True)
+class Calibration:
+    profile: Profile
+    view: str  # the richest that the queries had
+    queries: int  # those that had it
+    junk: float  # the share of them that looked off-topic, and was left out of the reference
+
+
+def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
+    models = dict(base.models)
+    done: dict[str, tuple[int, float]] = {}
+    on_topic = np.ones(len(examples))
+    for view in learnable_views(base, examples):
+        model = base.models.get(view) or _vector_model(examples)
+        places, rows = seen_by(view, model.groups, examples)
+        basis = model.basis(rows)
+        # If even the best quarter looks like junk, the index is unusual, as one of titles is.
+        model = sparing(model, basis, share=0.25, limit=-4.0)
+        # The plainer views cannot tell junk, so they take the richest one's word for it.
+        if not done:
+            on_topic[places] = _chances_on_topic(model, basis)
+        weights = on_topic[places]
+        models[view] = with_reference(_for_regime(model, basis, weights), basis, weights)
+        done[view] = len(rows), 1 - float(weights.mean())
+    if "full" in done and "full_judge" not in done:
+        models.pop("full_judge", None)  # or a judge would bring the old reference back
+    profile = replace(base, name="calibrated", ranges=base.ranges | ranges(examples), models=models)
+    view = next(iter(done))
+    return Calibration(profile, view, *done[view])
+
+
+def learnable_views(base: Profile, examples: Sequence[Example]) -> list[str]:
+    """Those that enough of the searches have, richest first."""
+    counts = Counter(view for example in examples for view in example.features)
+    known = [view for view in VIEWS if view in base.models or view == "vector"]
+    views = [view for view in known if counts[view] >= MIN_QUERIES]
+    if not views:
+        found = max((counts[view] for view in known), default=0)
+        raise InputError(
+            f"at least {MIN_QUERIES} queries must find a ranking, and {found} of {len(examples)} "
+            "did; give more queries, or check the index and the fields."
+        )
+    return views
+
+
+def _chances_on_topic(model: Model, basis: Floats) -> Floats:
+    """For each row, after the share of junk in these queries is estimated by EM.
+
+    A clean list then loses next to nothing, where a fixed cut would take its hardest queries.
+    """
+    evidence = model.junk_logit(basis) - logit(np.array(JUNK_SHARE))
+    junk = np.array([JUNK_SHARE])
+    for _ in range(_ROUNDS):
+        junk = logistic(evidence + logit(np.minimum(junk.mean(), _MOST_JUNK)))
+    return np.asarray(np.maximum(1 - junk, 1e-6))
+
+
+def _for_regime(model: Model, basis: Floats, weights: Floats) -> Model:
+    """Where a query has one answer, a clear winner matters. With many, agreement does."""
+    if not model.regime:
+        return model
+    shift = regime(model, basis, weights) * np.array(model.regime)
+    quality = np.array(model.quality)
+    quality[: len(shift)] += shift
+    quality[len(shift)] -= np.average(basis[:, : len(shift)] @ shift, weights=weights)
+    return replace(model, quality=rounded(quality), regime=[])
+
+
+def _vector_model(examples: Sequence[Example]) -> Model:
+    """Dense and fused scores mean something only beside others from the same search."""
+    groups = VIEWS["vector"].groups
+    rows = seen_by("vector", groups, examples)[1]
+    model = blank_model(groups, rows, np.ones(len(rows)), least_scale=1e-5)
+    signs = [_VECTOR_SIGNS.get(name, 0.0) for name in model.names]
+    return replace(model, quality=signs + model.quality[len(signs) :])

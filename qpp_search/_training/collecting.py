@@ -1,0 +1,56 @@
+"""Keeps what training needs from a list of queries."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from qpp_search._evaluation.runner import QueryRunner
+from qpp_search._model.features.group import TOP
+from qpp_search._training.examples import RANGE_DEPTHS, Example
+from qpp_search._training.labels import LABELLED_HITS, model_label
+from qpp_search.predictors.definition import Needs
+
+_DEEP_QUERIES = 50  # for the ranges beyond the top 10, which take ten times the vectors
+
+
+@dataclass
+class Collected:
+    """By query id, in a shuffled order. A search that was skipped is left out."""
+
+    examples: dict[str, Example] = field(default_factory=dict)
+    rankings: dict[str, list[str]] = field(default_factory=dict)
+    labels: dict[str, float] = field(default_factory=dict)
+    fields: tuple[str, ...] | None = None  # those read, if the template names just those
+
+
+def collect(
+    runner: QueryRunner,
+    texts: Mapping[str, str],
+    hits: int = TOP,
+    scores: int = 0,
+    label: bool = False,
+) -> Collected:
+    """With `label`, the judge gives each query a label, and is kept out of its features."""
+    shuffled = random.Random(0).sample(sorted(texts.items()), len(texts))
+    needs = Needs(scores=scores, judged=LABELLED_HITS * label)
+    found = Collected()
+    for some, deepest in (
+        (shuffled[:_DEEP_QUERIES], max(RANGE_DEPTHS)),
+        (shuffled[_DEEP_QUERIES:], TOP),
+    ):
+        size, wanted = max(hits, needs.judged), needs | Needs(points=deepest)
+        for name, search in runner.run(dict(some), size, needs=wanted):
+            evidence = search.evidence
+            if evidence is None or (label and evidence.judge_scores is None):
+                continue
+            if label and evidence.judge_scores is not None:
+                found.labels[name] = model_label(evidence.judge_scores)
+                evidence = replace(evidence, judge_scores=None)
+            found.examples[name] = Example.of(evidence, [k for k in RANGE_DEPTHS if k <= deepest])
+            found.rankings[name] = search.hit_ids
+            if len(evidence.scores) and evidence.repeatable:
+                found.fields = search.fields
+    # Patterns and default fields follow the mapping, so a profile is not tied to them.
+    named = {name for clause in runner.template.parsed().clauses for name in clause.fields}
+    found.fields = found.fields if named == set(found.fields or ()) and named else None
+    return found

@@ -1,0 +1,27 @@
+"""The format of a log record."""
+
+import re
+from typing import Any
+
+import msgspec
+
+Record = dict[str, Any]
+
+FORMAT = 1
+CURVE_RANKS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 15, 20, 30, 50, 70, 100)
+TOP = 10  # hits in the barcode, and searched for the query's terms
+
+# These bound a record, and so a full queue.
+MAX_TEXT = 4_000
+MAX_NAME = 512
+MAX_HIT_IDS = 100
+MAX_TERMS = 32
+
+WORD = re.compile(r"\w+")
+
+encode = msgspec.json.Encoder(enc_hook=float).encode  # the hook is for numpy's numbers
+
+
+def loggable(text: str | None, limit: int = MAX_NAME) -> str | None:
+    """Text that UTF-8 can hold: a lone surrogate becomes a question mark."""
+    return text and text[:limit].encode(errors="replace").decode()

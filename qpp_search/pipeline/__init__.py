@@ -1,1 +1,0 @@
-"""One search in, one prediction out, written once for sync and async."""

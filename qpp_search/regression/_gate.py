@@ -1,0 +1,89 @@
+"""Records a baseline, and compares a search with one."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from qpp_search._evaluation.matching import check_documents, match
+from qpp_search._evaluation.metrics import DEFAULT_METRIC, metric_depth, metric_values
+from qpp_search._model.judge import Judge, load_judge
+from qpp_search.errors import InputError, OptionError
+from qpp_search.inputs._judgments import Judgments
+from qpp_search.inputs.template import Template
+from qpp_search.regression._baseline import Baseline, Hit, RecordedQuery
+from qpp_search.regression._changes import Rerun
+from qpp_search.regression._comparison import Comparison, Metric
+from qpp_search.regression._documents import follow_renames, text_fields, text_of
+from qpp_search.regression._measures import Referee, Statistics
+from qpp_search.regression._rule import decide
+from qpp_search.regression._searching import DEPTH, RankingReader
+
+Progress: TypeAlias = Callable[[Sequence[Any]], Iterable[Any]]
+
+
+def record(
+    client: Any,
+    index: str,
+    queries: Mapping[str, str] | Iterable[str],
+    template: Template,
+    *,
+    progress: Progress = iter,
+) -> Baseline:
+    """How the queries do today. They are texts by id, or just texts."""
+    texts = dict(queries) if isinstance(queries, Mapping) else {text: text for text in queries}
+    all_text = all(isinstance(part, str) for pair in texts.items() for part in pair)
+    if isinstance(queries, str) or not texts or not all_text:
+        raise OptionError("queries must be a list of texts, or a mapping from text ids to texts.")
+    searcher = RankingReader(client, index, template)
+    sources = searcher.sample()
+    if not sources:
+        raise InputError(f"the index {index!r} has no documents that a search can see.")
+    fields = text_fields(sources, texts.values())
+    statistics = Statistics([text_of(source, fields) for source in sources])
+    sample = statistics.summary(fields)
+    entries = []
+    for key, text in progress(sorted(texts.items())):
+        ranking, frequencies = searcher.ranking(text, fields), statistics.frequencies(text)
+        referee = Referee(text, frequencies, sample)
+        hits = [Hit(document.id, document.digest, document.tied) for document in ranking]
+        matches = [referee.match(document) for document in ranking]
+        entries.append(
+            RecordedQuery(key, text, hits, referee.unmatched(ranking), matches, frequencies)
+        )
+    if not any(entry.hits for entry in entries):
+        raise InputError(
+            f"no query found any hit in {index!r}, so nothing could get worse; "
+            "check the fields that are searched."
+        )
+    return Baseline(sample, entries)
+
+
+def compare(
+    baseline: Baseline,
+    client: Any,
+    index: str,
+    template: Template,
+    *,
+    judgments: Judgments | None = None,
+    metric: str = DEFAULT_METRIC,
+    judge: str | Judge | None = None,
+    progress: Progress = iter,
+) -> Comparison:
+    """Run the baseline's queries again. Judgments add the true metric, and decide nothing."""
+    before = {entry.id: [hit.id for hit in entry.hits] for entry in baseline.entries}
+    if judgments is not None:
+        if metric_depth(metric) > DEPTH:
+            raise OptionError(f"the metric needs a cutoff of at most {DEPTH}, as in nDCG@{DEPTH}.")
+        judgments = match(baseline.queries, judgments).judgments
+        check_documents(before, judgments)
+    referee = None if judge is None else load_judge(judge)
+    searcher = RankingReader(client, index, template)
+    sources = searcher.sample()
+    fields = follow_renames(baseline.sample.fields, sources, baseline.queries.values())
+    statistics = Statistics([text_of(source, fields) for source in sources])
+    rerun = Rerun(searcher, baseline.sample, fields, statistics, referee)
+    changes = [rerun.change(entry) for entry in progress(baseline.entries)]
+    truth = None
+    if judgments is not None:
+        after = {query.id: query.after for query in changes}
+        truth = Metric(metric, *(metric_values(metric, run, judgments) for run in (before, after)))
+    return Comparison(*decide(changes, searcher.is_semantic), changes, truth)

@@ -1,0 +1,86 @@
+"""The gate's requests. All are searches, so the right to search is all that it needs."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from qpp_search._dsl.ranking import is_incomplete
+from qpp_search.errors import InputError
+from qpp_search.inputs.template import Template
+from qpp_search.regression._documents import HitText, Strings, strings, text_of
+
+DEPTH = 10
+SAMPLE = 500
+
+_UNUSED = ("aggs", "aggregations", "explain", "highlight", "profile", "stored_fields", "suggest")
+_SAME_SCORE = 1e-6  # scaling a boost can move a score by its last bit
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RankingReader:
+    client: Any
+    index: str
+    template: Template
+
+    @cached_property
+    def is_semantic(self) -> bool:
+        """Whether something other than the query's words may rank: vectors, or a reranker."""
+        return not self.template.parsed().repeatable
+
+    def sample(self) -> list[Strings]:
+        query = {"function_score": {"random_score": {"seed": 1, "field": "_seq_no"}}}
+        sources = [strings(hit) for hit in self._hits({"query": query, "size": SAMPLE})]
+        if sources and not any(sources):
+            raise InputError(
+                f"the documents of {self.index!r} have no text in _source, "
+                "which is what the gate reads."
+            )
+        return sources
+
+    def ranking(self, query: str, fields: Collection[str], size: int = DEPTH) -> list[HitText]:
+        """The hits. Ties are put in an order that does not depend on how the index was built."""
+        body = self.template.body(query, size)
+        body = {key: value for key, value in body.items() if key not in _UNUSED}
+        # With index-wide statistics the shard count moves no score. Hybrid queries refuse them.
+        options = {} if self.is_semantic else {"search_type": "dfs_query_then_fetch"}
+        hits = self._hits(body, **options)[:size]
+        groups: list[list[HitText]] = []
+        for above, hit in zip([None, *hits], hits, strict=False):
+            if not (above and _is_tie(above, hit)):
+                groups.append([])
+            groups[-1].append(_document(hit, fields))
+        for group in groups:
+            if len(group) > 1:
+                group.sort(key=lambda document: (document.digest, document.id))
+                group[1:] = [replace(document, tied=True) for document in group[1:]]
+        return [document for group in groups for document in group]
+
+    def documents(self, ids: Sequence[str], fields: Collection[str]) -> list[HitText]:
+        # Behind an alias, several indices may hold the same id.
+        body = {"query": {"ids": {"values": list(ids)}}, "size": 10 * DEPTH}
+        return [_document(hit, fields) for hit in self._hits(body)] if ids else []
+
+    def _hits(self, body: Json, **options: str) -> list[Json]:
+        reply = self.client.search(index=self.index, body={**body, "_source": True}, **options)
+        if is_incomplete(reply):
+            failures = reply["_shards"].get("failures", ())
+            causes = [failure["reason"].get("reason") for failure in failures]
+            cause = causes[0] if causes else "it timed out or lost a shard"
+            raise InputError(f"a search on {self.index!r} gave only part of its results: {cause}.")
+        hits: list[Json] = reply["hits"]["hits"]
+        return hits
+
+
+def _document(hit: Json, fields: Collection[str]) -> HitText:
+    return HitText(hit["_id"], text_of(strings(hit), fields))
+
+
+def _is_tie(above: Json, hit: Json) -> bool:
+    if "sort" in hit:
+        return bool(hit["sort"] == above["sort"])
+    scores = above.get("_score"), hit.get("_score")
+    return None not in scores and math.isclose(above["_score"], hit["_score"], rel_tol=_SAME_SCORE)

@@ -1,0 +1,86 @@
+"""Every figure of the report. The page, the terminal and `--json` all show this."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from qpp_search.errors import InputError
+from qpp_search.logs._reading import LoggedSearch, LogReader
+from qpp_search.reporting import _traffic
+from qpp_search.reporting._drift import Drift, drift
+from qpp_search.reporting._queries import (
+    LISTED,
+    MissingTerm,
+    QuerySummary,
+    Typical,
+    clear_bystanders,
+    missing_terms,
+    ranked_queries,
+    typical,
+)
+from qpp_search.reporting._tally import NO_TEXT, tally
+
+
+@dataclass
+class Summary:
+    first: datetime
+    last: datetime
+    damaged_lines: int
+    newer_records: int  # in a later format, and skipped
+    total: _traffic.Traffic
+    distinct_queries: int
+    hard_queries: int  # those that were hard at least once
+    without_text: int  # searches
+    index_count: int
+    indices: list[_traffic.IndexTraffic]
+    timeline: _traffic.Timeline
+    signals: list[_traffic.Cause]
+    reasons: list[_traffic.Cause]
+    drift: Drift | None
+    queries: list[QuerySummary]
+    missing_terms: list[MissingTerm]
+    typical: dict[str, Typical]
+    format: int = 1
+
+    def hardest(self, count: int) -> list[QuerySummary]:
+        return [query for query in self.queries if query.hard][:count]
+
+
+def summarize(
+    log: LogReader,
+    *,
+    period: float | None = None,
+    hardest: int = LISTED,
+    select: Callable[[LogReader], Iterable[LoggedSearch]] = iter,
+) -> Summary:
+    """`period` is drift's, in seconds. `select` may pass on only some of the log's entries."""
+    with TemporaryFile(buffering=1 << 16) as spool:
+        searches = tally(select(log), spool)
+        if not len(searches.time):
+            raise InputError(f"{log.name} holds no searches in the time that was asked for.")
+        clear_bystanders(searches)
+        everything = np.ones(len(searches.time), bool)
+        timeline = _traffic.over_time(searches)
+        indices, index_count = _traffic.per_index(searches, timeline)
+        return Summary(
+            first=_traffic.moment(searches.time.min()),
+            last=_traffic.moment(searches.time.max()),
+            damaged_lines=log.damaged,
+            newer_records=log.newer,
+            total=_traffic.measure(searches, everything),
+            distinct_queries=len(searches.example_row),
+            hard_queries=int(np.count_nonzero(searches.per_query(searches.hard))),
+            without_text=int(np.count_nonzero(searches.query == NO_TEXT)),
+            index_count=index_count,
+            indices=indices,
+            timeline=timeline,
+            signals=_traffic.signals(searches, everything),
+            reasons=_traffic.reasons(searches),
+            drift=drift(searches, period),
+            queries=ranked_queries(searches, hardest),
+            missing_terms=missing_terms(searches),
+            typical=typical(searches),
+        )

@@ -1,0 +1,138 @@
+"""How a set of searches went: all of them, those of an index, or those of a stretch of time."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from qpp_search._model.signals import EXPLANATIONS
+from qpp_search.reporting._tally import Ints, Mask, Tally, rows_of
+
+MINUTE, HOUR, DAY = 60, 3_600, 86_400
+MAX_INDICES = 100
+MAX_CODES = 20
+CHARTED_INDICES = 5
+
+_MAX_STEPS = 60
+_STEPS = (1, 5, 15, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY)
+
+
+@dataclass
+class Traffic:
+    searches: int
+    scored: int
+    hard: int
+    zero_result: int
+    hard_share: float | None  # of the scored, so that sampling does not dilute it
+    zero_result_share: float | None  # of the scored
+    unscored_share: float | None
+    median_ms: float | None  # of the searches that were not skipped
+    p95_ms: float | None
+
+
+@dataclass
+class Timeline:
+    step_seconds: int
+    starts: list[datetime]
+    traffic: list[Traffic]
+
+
+@dataclass
+class IndexTraffic:
+    name: str | None
+    traffic: Traffic
+    hard_shares: list[float | None]  # at each step of the timeline; of the busiest indices only
+
+
+@dataclass
+class Cause:
+    """A signal of hard searches, or the reason that searches were not fully scored."""
+
+    code: str
+    explanation: str
+    searches: int
+
+
+def measure(tally: Tally, rows: Ints | Mask) -> Traffic:
+    searches = len(tally.time[rows])
+    scored, hard, empty = (
+        int(flags[rows].sum()) for flags in (tally.scored, tally.hard, tally.no_hits)
+    )
+    took = tally.took_ms[rows][tally.timed[rows]]
+    median, p95 = np.percentile(took, [50, 95]).round(3).tolist() if len(took) else (None, None)
+    return Traffic(
+        searches=searches,
+        scored=scored,
+        hard=hard,
+        zero_result=empty,
+        hard_share=share(hard, scored),
+        zero_result_share=share(empty, scored),
+        unscored_share=share(searches - scored, searches),
+        median_ms=median,
+        p95_ms=p95,
+    )
+
+
+def share(part: float, whole: float) -> float | None:
+    return float(part / whole) if whole else None
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def over_time(tally: Tally) -> Timeline:
+    first, last = tally.time.min(), tally.time.max()
+    least = (last - first) / _MAX_STEPS
+    step = next((step for step in _STEPS if step >= least), int(least // DAY + 1) * DAY)
+    start = first // step * step
+    steps = ((tally.time - start) // step).astype(np.int64)
+    rows = rows_of(steps, range(steps.max() + 1))
+    return Timeline(
+        step_seconds=step,
+        starts=[moment(start + number * step) for number in rows],
+        traffic=[measure(tally, found) for found in rows.values()],
+    )
+
+
+def per_index(tally: Tally, timeline: Timeline) -> tuple[list[IndexTraffic], int]:
+    """The busiest indices, and how many there are in all."""
+    numbers: dict[str | None, int] = {}
+    of_outcome = [numbers.setdefault(each.index_name, len(numbers)) for each in tally.outcomes]
+    indices, names = np.array(of_outcome)[tally.outcome], list(numbers)
+    busiest = np.argsort(-np.bincount(indices), kind="stable")[:MAX_INDICES]
+    starts = [start.timestamp() for start in timeline.starts]
+    found = []
+    for place, (number, rows) in enumerate(rows_of(indices, busiest).items()):
+        shares = []
+        if place < CHARTED_INDICES:
+            steps = np.searchsorted(starts[1:], tally.time[rows], "right")
+            hard = np.bincount(steps, tally.hard[rows], len(starts))
+            scored = np.bincount(steps, tally.scored[rows], len(starts))
+            shares = list(map(share, hard, scored))
+        found.append(IndexTraffic(names[number], measure(tally, rows), shares))
+    return found, len(names)
+
+
+def signals(tally: Tally, rows: Ints | Mask) -> list[Cause]:
+    """The signals of the hard searches among `rows`, the commonest first."""
+    counts: Counter[str] = Counter()
+    for number, searches in count_each(tally.outcome[rows][tally.hard[rows]]):
+        counts.update(dict.fromkeys(tally.outcomes[number].signals, searches))
+    return [Cause(code, EXPLANATIONS.get(code, ""), n) for code, n in counts.most_common(MAX_CODES)]
+
+
+def reasons(tally: Tally) -> list[Cause]:
+    counts: Counter[str] = Counter()
+    for number, searches in count_each(tally.outcome):
+        if code := tally.outcomes[number].reason:
+            counts[code] += searches
+    return [Cause(code, tally.messages[code], n) for code, n in counts.most_common(MAX_CODES)]
+
+
+def count_each(values: Ints) -> list[tuple[int, int]]:
+    """Each distinct value with its count, the commonest first."""
+    distinct, counts = np.unique(values, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    return list(zip(distinct[order].tolist(), counts[order].tolist(), strict=True))

@@ -1,0 +1,89 @@
+"""Figures as words, the same on the page and in the terminal."""
+
+from datetime import datetime
+
+from qpp_search.reporting._drift import Drift
+from qpp_search.reporting._summary import Summary
+from qpp_search.reporting._traffic import DAY, HOUR, MINUTE
+
+UNKNOWN = "n/a"
+
+_LABELS = {
+    "no_hits": "no results",
+    "unmatched_terms": "unmatched words",
+    "judged_irrelevant": "no answer found",
+}
+_VERDICTS = {
+    "worse": "Hard searches rose from {before} to {latest} in the latest {period}.",
+    "better": "Hard searches fell from {before} to {latest} in the latest {period}.",
+    "steady": "Hard searches held steady in the latest {period}: {latest}, after {before}.",
+    "unknown": "Too few searches were scored to compare the latest {period} with the time before.",
+}
+
+
+def label(signal: str) -> str:
+    return _LABELS.get(signal) or clip(signal.replace("_", " "), 40)
+
+
+def clip(text: str, length: int = 300) -> str:
+    """Bounds the page's size, whatever the log holds."""
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return UNKNOWN
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def milliseconds(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:,.{0 if value >= 100 else 1}f} ms"
+
+
+def counted(count: float, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def duration(seconds: float) -> str:
+    """To follow 'each' or 'the latest': 'day', '6 hours'."""
+    units = {"day": DAY, "hour": HOUR, "minute": MINUTE, "second": 1}
+    unit = next((unit for unit, size in units.items() if seconds >= size), "second")
+    count = seconds / units[unit]
+    amount = f"{count:,.0f}" if count >= 10 else f"{count:.2g}"
+    return unit if amount == "1" else f"{amount} {unit}s"
+
+
+def when(moment: datetime, seconds: bool = False) -> str:
+    return f"{moment.day} {moment:%b %Y, %H:%M}" + (f"{moment::%S}" if seconds else "")
+
+
+def span(summary: Summary) -> str:
+    brief = (summary.last - summary.first).total_seconds() < 10 * MINUTE
+    end = when(summary.last, brief)
+    if summary.first.date() == summary.last.date():
+        end = end.partition(", ")[2]
+    return f"{when(summary.first, brief)} to {end} UTC"
+
+
+def verdict(drift: Drift | None) -> str:
+    if drift is None:
+        return "The log has no earlier period to compare the latest with."
+    sentence = _VERDICTS[drift.trends["hard_share"]].format(
+        before=percent(drift.before.hard_share),
+        latest=percent(drift.latest.hard_share),
+        period=duration(drift.period_seconds),
+    )
+    if drift.profile_changed:
+        return f"{sentence} The profiles in use changed too, which alone can move this share."
+    return sentence
+
+
+def skipped(summary: Summary) -> list[str]:
+    """What the report leaves out."""
+    notes = []
+    if summary.damaged_lines:
+        notes.append(f"Skipped {counted(summary.damaged_lines, 'damaged line')}.")
+    if summary.newer_records:
+        records = counted(summary.newer_records, "record")
+        notes.append(f"Skipped {records} in a later format: upgrade qpp_search to read them.")
+    return notes
