@@ -89,7 +89,7 @@ def search(client, folder, model):
     spread = np.linspace(0, len(judged) - 1, min(len(judged), MOST_QUERIES)).round().astype(int)
     settings = {"similarity": {"default": SIMILARITIES[model]}}
     with temporary_index(client, collection.documents(), settings=settings) as index:
-        searching = partial(progress, label=f"{collection.name}, {model}")
+        searching = partial(progress, label=f"{collection.folder.name}, {model}")
         return measure_index(
             QueryRunner(client, index, Template.for_fields([FIELD]), progress=searching),
             collection.queries,

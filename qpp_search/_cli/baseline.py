@@ -5,23 +5,19 @@ from pathlib import Path
 import click
 
 from qpp_search._cli.cluster import ClusterOptions, SearchTarget
-from qpp_search._cli.options import PATH, cluster_options, json_option, search_options
+from qpp_search._cli.options import cluster_options, file_option, json_option, search_options
 from qpp_search._cli.output import print_json, progress, say
 from qpp_search._runtime.files import atomic_output, check_outputs
 
 
 @click.command()
 @search_options()
-@click.option(
-    "--queries", type=PATH, required=True, metavar="FILE", help="A table, or one query a line."
-)
-@click.option(
+@file_option("--queries", required=True, help="A table, or one query a line.")
+@file_option(
     "-o",
     "--output",
-    type=PATH,
     default="baseline.json",
     show_default=True,
-    metavar="FILE",
     help="The file to write and commit.",
 )
 @json_option

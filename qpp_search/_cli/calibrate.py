@@ -6,11 +6,7 @@ from typing import Any
 import click
 
 from qpp_search._cli.cluster import ClusterOptions, SearchTarget
-from qpp_search._cli.options import (
-    PATH,
-    profile_option,
-    search_options,
-)
+from qpp_search._cli.options import file_option, profile_option, search_options
 from qpp_search._cli.output import print_json, progress, say
 from qpp_search._cli.profiles import note_reasons, profile_options, sample, write_profile
 from qpp_search._runtime.files import atomic_output, check_outputs
@@ -19,8 +15,8 @@ from qpp_search.errors import InputError, OptionError, ProfileError
 
 @click.command()
 @search_options()
-@click.option("--queries", type=PATH, metavar="FILE", help="Topics, a table or one query a line.")
-@click.option("--log", type=PATH, metavar="FILE", multiple=True, help="Or a log written by wrap.")
+@file_option("--queries", help="Topics, a table or one query a line.")
+@file_option("--log", multiple=True, help="Or a log written by wrap.")
 @profile_option
 @profile_options
 def calibrate(
@@ -53,13 +49,12 @@ def calibrate(
         found = collect(runner, texts)
         note_reasons(runner.reasons)
         done = calibration.calibrate(base, list(found.examples.values()))
-        fields = found.fields
-        if not base.suits(fields):
+        if not base.suits(found.fields):
             raise ProfileError(
                 f"{profile} was made for the fields {', '.join(base.fields or ())}, "
-                f"not {', '.join(fields or ())}; leave out --profile."
+                f"not {', '.join(found.fields or ())}; leave out --profile."
             )
-        name = write_profile(done.profile, fields or base.fields, threshold, path)
+        name = write_profile(done.profile, found.fields or base.fields, threshold, path)
     if as_json:
         print_json({"profile": name, "queries": done.queries, "junk_share": done.junk})
         return

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)  # any of the values may be a secret
 class ClusterOptions:
+    """The address, login and TLS settings that a command was given."""
+
     url: str
     user: str | None = None
     password: str | None = None

@@ -6,7 +6,14 @@ from pathlib import Path
 import click
 
 from qpp_search._cli.cluster import ClusterOptions, SearchTarget
-from qpp_search._cli.options import PATH, cluster_options, json_option, judge_option, search_options
+from qpp_search._cli.options import (
+    PATH,
+    cluster_options,
+    file_option,
+    json_option,
+    judge_option,
+    search_options,
+)
 from qpp_search._cli.output import print_json, progress, say
 from qpp_search.errors import OptionError
 
@@ -21,7 +28,7 @@ from qpp_search.errors import OptionError
     show_default=True,
     help="The mildest verdict that gives exit code 1.",
 )
-@click.option("--qrels", type=PATH, metavar="FILE", help="Judgments, to show the true metric too.")
+@file_option("--qrels", help="Judgments, to show the true metric too.")
 @click.option("--metric", help="For --qrels, with a cutoff of at most 10.  [default: nDCG@10]")
 @judge_option
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request or job summary.")

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from qpp_search._cli.cluster import ClusterOptions
-from qpp_search._cli.options import PATH
+from qpp_search._cli.options import file_option
 from qpp_search._cli.output import note, print_table, progress, say
 from qpp_search._demo import traffic
 from qpp_search._runtime.extras import require
@@ -19,10 +19,9 @@ SHOWN_HITS = 3
 
 
 @click.command()
-@click.option(
+@file_option(
     "-o",
     "--output",
-    type=PATH,
     default="qpp-demo",
     metavar="FOLDER",
     help="Where the log and the report go.  [default: qpp-demo]",

@@ -9,8 +9,8 @@ import click
 
 from qpp_search._cli.cluster import ClusterOptions, SearchTarget
 from qpp_search._cli.options import (
-    PATH,
     cluster_options,
+    file_option,
     json_option,
     judge_option,
     profile_option,
@@ -34,20 +34,18 @@ HEADINGS = ("Pearson", "Kendall", "Spearman", "sMARE", "AUC")
 
 @click.command()
 @search_options(required=False)
-@click.option("--queries", type=PATH, metavar="FILE", help="Topics, a table or one query a line.")
-@click.option("--qrels", type=PATH, metavar="FILE", help="The judgments.")
-@click.option(
-    "--collection", type=PATH, metavar="DIR", help="A BEIR folder, for a temporary index."
-)
+@file_option("--queries", help="Topics, a table or one query a line.")
+@file_option("--qrels", help="The judgments.")
+@file_option("--collection", metavar="DIR", help="A BEIR folder, for a temporary index.")
 @click.option("--analyzer", metavar="NAME", help="For --collection.  [default: english]")
-@click.option("--run", type=PATH, metavar="FILE", help="A TREC run; needs no cluster.")
+@file_option("--run", help="A TREC run; needs no cluster.")
 @click.option("--metric", default="nDCG@10", show_default=True, help="An ir_measures name.")
 @click.option("--predictors", metavar="A,B", help="Such as sigma@50,nqc,phmcomb@5, or 'all'.")
 @click.option("--vector-field", metavar="FIELD", help="Dense vectors to use, not term vectors.")
 @profile_option
 @judge_option
-@click.option("--plot", type=PATH, metavar="FILE", help="Draw to a .png, .svg or .pdf file.")
-@click.option("--values", type=PATH, metavar="DIR", help="Write qid<TAB>value for each predictor.")
+@file_option("--plot", help="Draw to a .png, .svg or .pdf file.")
+@file_option("--values", metavar="DIR", help="Write qid<TAB>value for each predictor.")
 @json_option
 @cluster_options
 def evaluate(
@@ -120,11 +118,8 @@ def _on_run(
     if predictors in (None, "all"):
         names = [name for name in names if works_on_runs(predictor(name), bool(queries))]
     loaded = load_profile(profile) if profile else None
-    texts, judgments, scores = (
-        read_queries(queries) if queries else {},
-        read_judgments(qrels),
-        read_run(run),
-    )
+    texts = read_queries(queries) if queries else {}
+    judgments, scores = read_judgments(qrels), read_run(run)
     if texts and texts.keys().isdisjoint(scores):
         raise OptionError(f"--queries names {examples(texts)}, but the run {examples(scores)}.")
     matched = match({query: texts.get(query, query) for query in scores}, judgments)

@@ -19,6 +19,7 @@ _CONNECTION_FAULTS = {
 
 
 def explain(error: "TransportError", address: str) -> str:
+    """Why a request to `address` failed, and what to check."""
     from opensearchpy import ConnectionError, ConnectionTimeout
 
     if isinstance(error, ConnectionTimeout):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qpp_search._cli.cluster import ClusterOptions, SearchTarget
-from qpp_search._cli.options import PATH, search_options
+from qpp_search._cli.options import file_option, search_options
 from qpp_search._cli.output import note, print_json, say
 from qpp_search._cli.profiles import note_reasons, profile_options, sample, write_profile
 from qpp_search._runtime.files import atomic_output, check_outputs
@@ -20,10 +20,8 @@ if TYPE_CHECKING:
 
 @click.command()
 @search_options()
-@click.option(
-    "--queries", type=PATH, metavar="FILE", required=True, help="Topics, a table or one a line."
-)
-@click.option("--qrels", type=PATH, metavar="FILE", help="The judgments. Without, --judge labels.")
+@file_option("--queries", required=True, help="Topics, a table or one a line.")
+@file_option("--qrels", help="The judgments. Without, --judge labels.")
 @click.option("--metric", help="An ir_measures name.  [default: nDCG@10]")
 @profile_options
 def fit(

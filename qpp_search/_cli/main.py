@@ -13,21 +13,14 @@ from qpp_search._cli.output import note
 from qpp_search.errors import QppError
 
 # Each is the click command of that name in the module of that name, here in `cli`.
-COMMANDS = [
-    "demo",
-    "search",
-    "evaluate",
-    "calibrate",
-    "fit",
-    "report",
-    "baseline",
-    "compare",
-]
+COMMANDS = ["demo", "search", "evaluate", "calibrate", "fit", "report", "baseline", "compare"]
 
 FAILED = 2  # 1 is kept for a verdict, so that CI can tell a worse search from a broken job
 
 
 class _Commands(click.Group):
+    """Loads each command when it is asked for, and turns its errors into one line."""
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # Looking for garbage during imports and at exit takes a fifth of a short command's time.
         gc.set_threshold(50_000)

@@ -15,12 +15,16 @@ Decorator = Callable[[Command], Command]
 # Unchecked here: the readers name the cause in one sentence, where click would print the usage.
 PATH = click.Path(path_type=Path, readable=False)
 
+
+def file_option(*names: str, help: str, metavar: str = "FILE", **settings: Any) -> Decorator:
+    """An option whose value is a path."""
+    return click.option(*names, type=PATH, metavar=metavar, help=help, **settings)
+
+
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print the result as JSON, alone on standard output."
 )
-profile_option = click.option(
-    "--profile", type=PATH, metavar="FILE", help="A profile written by calibrate or fit."
-)
+profile_option = file_option("--profile", help="A profile written by calibrate or fit.")
 judge_option = click.option(
     "--judge", metavar="MODEL", help="A cross-encoder that reads the top hits ('semantic' extra)."
 )
@@ -68,11 +72,8 @@ def search_options(required: bool = True) -> Decorator:
         @click.option(
             "--field", multiple=True, help="A text field to match. Repeat it, or give title^2,text."
         )
-        @click.option(
-            "--template",
-            type=PATH,
-            metavar="FILE",
-            help="A search body in JSON, with {{query}} where the text goes.",
+        @file_option(
+            "--template", help="A search body in JSON, with {{query}} where the text goes."
         )
         @wraps(command)
         def grouped(

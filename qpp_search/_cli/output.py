@@ -25,12 +25,14 @@ def note(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
+    """The result, as strict JSON."""
     import json
 
     click.echo(json.dumps(value, indent=2, allow_nan=False))
 
 
 def print_table(rows: Sequence[Sequence[object]], right: Sequence[int] = ()) -> None:
+    """The result, in columns. `right` holds the positions of the right-aligned ones."""
     for line in columns(rows, right):
         say(line)
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from qpp_search._cli.options import (
-    PATH,
     Command,
     Decorator,
     cluster_options,
+    file_option,
     json_option,
     judge_option,
 )
@@ -26,9 +26,7 @@ MAX_QUERIES = 2000  # more would move the threshold by under a percentage point
 def profile_options(command: Command) -> Command:
     """Those of both commands that write a profile."""
     options: list[Decorator] = [
-        click.option(
-            "-o", "--output", type=PATH, metavar="FILE", required=True, help="The profile to write."
-        ),
+        file_option("-o", "--output", required=True, help="The profile to write."),
         click.option(
             "--threshold",
             type=click.FloatRange(0, 1, min_open=True, max_open=True),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from qpp_search._cli.cluster import ClusterOptions
-from qpp_search._cli.options import PATH, cluster_options, json_option
+from qpp_search._cli.options import PATH, cluster_options, file_option, json_option
 from qpp_search._cli.output import note, print_json, print_table, progress, say
 from qpp_search._runtime.files import atomic_output, check_outputs
 from qpp_search._runtime.terminal import plain
@@ -26,11 +26,9 @@ _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400}
 @click.command()
 @click.argument("logs", metavar="[LOG]...", nargs=-1, type=PATH)
 @click.option("--index", help="Read this log index, or pattern, instead of files.")
-@click.option(
+@file_option(
     "-o",
     "--output",
-    type=PATH,
-    metavar="FILE",
     help="The HTML page.  [default: report.html, unless --json or an export is asked for]",
 )
 @click.option(
@@ -38,11 +36,9 @@ _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400}
 )
 @click.option("--until", metavar="TIME", help="Skip searches from this time on. UTC unless given.")
 @click.option("--period", metavar="LENGTH", help="For drift, such as 1h or 7d.  [default: to fit]")
-@click.option("--csv", type=PATH, metavar="FILE", help="Export the hardest queries as CSV.")
-@click.option("--quepid", type=PATH, metavar="FILE", help="Export them as CSV for Quepid.")
-@click.option(
-    "--workbench", type=PATH, metavar="FILE", help="Export them as a Workbench query set."
-)
+@file_option("--csv", help="Export the hardest queries as CSV.")
+@file_option("--quepid", help="Export them as CSV for Quepid.")
+@file_option("--workbench", help="Export them as a Workbench query set.")
 @click.option(
     "--top", type=click.IntRange(1, 1000), default=100, help="Queries to export.  [default: 100]"
 )

@@ -39,6 +39,7 @@ class Predicting:
 
     @property
     def qpp_interceptor(self) -> Interceptor:
+        """The one for this process, made on first use."""
         state = vars(self)
         current: Interceptor | None = state.get("_qpp_interceptor")
         if current is None or current.pid != os.getpid():

@@ -9,5 +9,7 @@ INDEX_NAME = "python-docs"
 
 
 class DemoSink(FileSink):
+    """A log file whose records all name `INDEX_NAME`."""
+
     def write(self, records: Sequence[Record]) -> None:
         super().write([{**record, "index": INDEX_NAME} for record in records])

@@ -25,6 +25,8 @@ _MODEL = {"semantic_text", "semantic"}
 
 @dataclass(frozen=True)
 class Field:
+    """A text or keyword field of one index."""
+
     index: str
     name: str
     is_text: bool  # else a keyword, which counts only if `fields` names it
@@ -42,7 +44,7 @@ class Field:
 
     @property
     def is_carried(self) -> bool:
-        """An artificial document loses its nested parts, and a picky field fails it."""
+        """An artificial document loses its nested parts, and some fields reject it."""
         return self.rejects_artificial_docs or self.nested is not None
 
     @property
@@ -70,6 +72,7 @@ class Field:
         return json.dumps(entry | options).encode()  # the standard library, for lone surrogates
 
     def by_id(self, hit: Json, **options: bool) -> bytes:
+        """An `_mtermvectors` entry for this field of a real document."""
         entry = {**address(hit), "fields": [self.name], **options}
         if self.nested and self.in_source:
             entry["per_field_analyzer"] = {self.name: self.analyzer}  # else stored ones are empty
@@ -77,11 +80,14 @@ class Field:
 
 
 def address(hit: Json) -> Json:
+    """What a request needs to find the hit's document again."""
     routing = {"routing": hit["_routing"]} if "_routing" in hit else {}
     return {"_index": hit["_index"], "_id": hit["_id"], **routing}
 
 
 class Mapping:
+    """The fields of one index, from its part of the reply to `_mapping/field/*`."""
+
     def __init__(self, index: str, reply: Json, nested: list[str]) -> None:
         specs: dict[str, Json] = {
             name: spec

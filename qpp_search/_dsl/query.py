@@ -39,12 +39,14 @@ _REPEATABLE = ({*_ONE_FIELD, *_MANY_FIELDS, *_SYNTAX, *_COMPOUND, "wrapper"} - {
     *("regexp", "script", "shape", "term", "terms", "terms_set", "wildcard"),
 }
 _CONSTANT = {
-    *("exists", "ids", "match_all", "match_none", "prefix", "range", "regexp", "terms", "wildcard"),
+    *("exists", "ids", "match_all", "match_none", "prefix", "range", "regexp", "terms", "wildcard")
 }
 _VECTOR_SCRIPTS = ("knn_score", "cosineSimilarity", "dotProduct", "l1norm", "l2norm", "l2Squared")
 
 
 class Clause(NamedTuple):
+    """A text that ranks, and where it is sought."""
+
     text: str
     fields: tuple[str, ...]  # names or patterns; none means the index's default fields
     typed: bool  # text for sure: one that names a single field may be a filter on a keyword
@@ -52,6 +54,8 @@ class Clause(NamedTuple):
 
 @dataclass
 class ParsedQuery:
+    """What the queries of one search hold. `read` adds each of them."""
+
     clauses: list[Clause] = field(default_factory=list)
     nested: set[str] = field(default_factory=set)  # paths of nested queries
     unranked_fields: set[str] = field(default_factory=set)  # that filters and rescorers search
@@ -63,9 +67,11 @@ class ParsedQuery:
     boosted: bool = False  # a function changes the scores that the text earned
 
     def typed_text(self) -> str | None:
+        """That of the clauses which cannot be filters, whatever the mapping says."""
         return joined(clause for clause in self.clauses if clause.typed)
 
     def lone_text(self) -> str | None:
+        """The text, if all clauses have the same."""
         return joined(self.clauses) if len({clause.text for clause in self.clauses}) == 1 else None
 
     def read(self, query: Any, ranks: bool = True, depth: int = 0) -> Any:
@@ -155,11 +161,13 @@ class ParsedQuery:
 
 
 def joined(clauses: Iterable[Clause]) -> str | None:
+    """The clauses' distinct texts as one, or None if there is no clause."""
     texts = dict.fromkeys(clause.text for clause in clauses)
     return " ".join(texts)[:MAX_TEXT] if texts else None
 
 
 def checked_text(text: object) -> str:
+    """The text, unless it is over the limit."""
     if len(text := str(text)) > MAX_TEXT:
         raise Unavailable("too_large", f"query text ({MAX_TEXT:,} characters)")
     return text

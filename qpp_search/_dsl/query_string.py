@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class Word(NamedTuple):
+    """A word or a quoted phrase of the query."""
+
     text: str
     field: str | None  # from `field:`; None for the query's own fields
     fuzzy: bool
@@ -33,6 +35,7 @@ _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
 def words(query: str, simple: bool) -> Iterator[Word]:
+    """Those that a hit should hold, in order. `simple` picks the syntax."""
     groups: list[tuple[str | None, bool]] = [(None, False)]  # the field and negation of each
     field: str | None = None
     negated = False

@@ -16,16 +16,20 @@ _TOLERANCE = 0.1  # replicas and concurrent writes move scores a little
 
 @dataclass(slots=True)
 class Ranking:
+    """The top of a search's results."""
+
     hits: list[Json]  # may stop before the scores do
     scores: Floats
     depth: float  # it holds every match down to this rank
 
     @classmethod
     def of(cls, hits: list[Json], size: int) -> "Ranking":
+        """From the hits of a search that asked for `size`."""
         scores = np.array([hit.get("_score") for hit in hits], dtype=np.float64)
         return cls(hits, scores, size if len(hits) >= size else math.inf)
 
     def agrees_with(self, page: "Ranking", offset: int) -> bool:
+        """Whether `page` could be this ranking from `offset` on."""
         ours = self.scores[offset : offset + len(page.scores)].tolist()
         if len(ours) < len(page.scores) and self.depth == math.inf:
             return False
@@ -38,6 +42,7 @@ class Ranking:
 
 
 def served_hits(response: Json) -> list[Json]:
+    """The response's hits. An error or a filtered response has none."""
     hits = response.get("hits", {}).get("hits", [])
     return hits if isinstance(hits, list) else []
 
@@ -55,4 +60,5 @@ def served_page(search: Search, response: Json) -> Ranking | None:
 
 
 def is_incomplete(response: Json) -> bool:
+    """Whether the search timed out, or lost a shard."""
     return bool(response.get("timed_out") or response.get("_shards", {}).get("failed"))

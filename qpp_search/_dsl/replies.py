@@ -6,11 +6,15 @@ from msgspec import Struct, json
 
 
 class Token(Struct, gc=False):
+    """Where one occurrence of a term stands in the text."""
+
     start_offset: int  # in UTF-16 units
     end_offset: int
 
 
 class TermStatistics(Struct, gc=False):
+    """How often a term is in the document, and in its shard."""
+
     term_freq: int
     doc_freq: int = 0  # a term that the shard lacks has no frequencies
     ttf: int = 0
@@ -18,17 +22,23 @@ class TermStatistics(Struct, gc=False):
 
 
 class FieldStatistics(Struct, gc=False):
+    """A field's totals on one shard."""
+
     doc_count: int
     sum_ttf: int
     sum_doc_freq: int
 
 
 class TermVector(Struct):
+    """The terms of one field of one document."""
+
     terms: dict[str, TermStatistics]
     field_statistics: FieldStatistics
 
 
 class AnalysedDocument(Struct, rename={"version": "_version"}):
+    """The engine's answer for one real or made-up document."""
+
     found: bool | None = None
     version: int | None = None
     error: Any = None
@@ -41,6 +51,8 @@ class AnalysedDocument(Struct, rename={"version": "_version"}):
 
 
 class _Reply(Struct):
+    """The whole reply."""
+
     docs: list[AnalysedDocument]
 
 

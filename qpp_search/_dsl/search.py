@@ -22,6 +22,7 @@ _URL_QUERY = {"q": "query", "df": "default_field", "analyzer": "analyzer"}
 
 
 def is_search(method: str, url: str) -> bool:
+    """Whether the request is a `_search` or an `_msearch`."""
     return method in ("GET", "POST") and _PATH.fullmatch(url.partition("?")[0]) is not None
 
 
@@ -84,6 +85,7 @@ class Search:
 
     @property
     def pit(self) -> str | None:
+        """The id of its point in time, if it has one."""
         pit = self.body.get("pit")
         return str(pit.get("id")) if isinstance(pit, dict) else None
 
@@ -115,9 +117,7 @@ class Search:
         parsed, body = self.parsed, self.body
         query = body.get("query")
         if "q" in self.params:
-            given = {
-                name: self.params[key] for key, name in _URL_QUERY.items() if key in self.params
-            }
+            given = {_URL_QUERY[key]: self.params[key] for key in _URL_QUERY.keys() & self.params}
             query = {"query_string": given}
         self.bare_query = parsed.read(query)
         parsed.read(body.get("post_filter"), ranks=False)

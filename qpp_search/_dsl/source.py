@@ -14,11 +14,14 @@ def matches(pattern: str, name: str) -> bool:
 
 
 def as_list(value: Any) -> list[Any]:
+    """The engine takes one value wherever it takes a list."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
 @dataclass(frozen=True)
 class SourceFilter:
+    """Which paths of `_source` a search returns, or an index keeps."""
+
     enabled: bool = True
     includes: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
@@ -37,6 +40,7 @@ class SourceFilter:
         )
 
     def keeps(self, path: str) -> bool:
+        """Whether the value at this dotted path passes."""
         if not (self.includes or self.excludes):
             return self.enabled
         included = not self.includes or _covers(self.includes, path)

@@ -11,6 +11,8 @@ from qpp_search.inputs._text import quoted
 
 @dataclass(frozen=True)
 class Matched:
+    """The judgments that belong to queries, and what was left over on each side."""
+
     judgments: Judgments  # by query id, in the order of the queries
     unjudged: list[str]  # queries without judgments
     unasked: list[str]  # judgments without a query
@@ -50,5 +52,6 @@ def check_documents(rankings: Mapping[str, Collection[str]], judgments: Judgment
 
 
 def examples(names: Iterable[str], count: int = 3) -> str:
+    """The first few names, for a message."""
     first = [quoted(name) for name in islice(names, count + 1)]
     return ", ".join(first[:count] + ["..."] * (len(first) > count))

@@ -29,6 +29,8 @@ Values = list[float | None]
 
 @dataclass
 class Measurement:
+    """The metric and each predictor's value, for each query."""
+
     metric: str
     queries: list[str]  # ids; every list of values is in this order
     actual: list[float]
@@ -36,6 +38,7 @@ class Measurement:
     reasons: Counter[str] = field(default_factory=Counter)  # why searches lacked an input
 
     def agreement(self, name: str, resamples: int = RESAMPLES) -> Agreement:
+        """How well this predictor tracks the metric."""
         harder = name == DIFFICULTY or predictor(name).definition.higher_is_harder
         return agreement(
             self.predicted[name], self.actual, higher_is_harder=harder, resamples=resamples
@@ -43,6 +46,7 @@ class Measurement:
 
 
 def works_on_runs(chosen: Predictor, has_texts: bool) -> bool:
+    """Whether scores, and perhaps the queries' texts, are all that the predictor needs."""
     needs = chosen.needs
     return not (needs.documents or needs.points or needs.query or needs.query_length > has_texts)
 

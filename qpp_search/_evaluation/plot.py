@@ -11,6 +11,7 @@ _COLUMNS = 3
 
 
 def draw(measurement: Measurement, agreements: Mapping[str, Agreement], path: Path) -> None:
+    """Save a scatter plot for each predictor, in the format that the path's ending names."""
     from matplotlib.figure import Figure
 
     columns = min(len(agreements), _COLUMNS)

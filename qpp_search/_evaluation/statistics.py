@@ -22,6 +22,8 @@ _CELLS_AT_ONCE = 16_000  # of the weights; small enough to stay in the processor
 
 @dataclass(frozen=True)
 class Agreement:
+    """Each statistic, with its interval."""
+
     values: dict[str, float | None]  # by the names in STATISTICS; None if undefined
     intervals: dict[str, tuple[float, float] | None]  # 95%, by the percentile bootstrap
     nulls: int  # queries that were left out because the predictor had no value
@@ -89,6 +91,8 @@ class _Ties:
 
 
 class _Sample:
+    """Pairs of predicted and actual values, sorted once for all resamples."""
+
     def __init__(self, x: Floats, y: Floats, higher_is_harder: bool) -> None:
         order = np.lexsort((y, x))
         x, y = x[order], y[order]

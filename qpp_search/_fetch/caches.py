@@ -43,6 +43,7 @@ class Caches:
 
     @property
     def nbytes(self) -> int:
+        """What all of them hold."""
         return sum(cache.nbytes for cache in vars(self).values())
 
     def layout(

@@ -27,12 +27,14 @@ class CircuitBreaker:
         self._paused_until = 0.0
 
     def refusal(self, identity: Hashable, request: Request) -> Unavailable | None:
+        """Why such a request of this identity was refused lately, if it was."""
         if time.monotonic() > self._refused_until:
             return None
         with self._lock:
             return self._refusals.get((identity, request.purpose, request.index))
 
     def refuse(self, identity: Hashable, request: Request, reason: Unavailable) -> None:
+        """Remember a refusal."""
         with self._lock:
             self._refusals[identity, request.purpose, request.index] = reason
             self._refused_until = time.monotonic() + _REFUSAL_SECONDS

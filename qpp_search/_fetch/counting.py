@@ -1,9 +1,9 @@
 """Statistics by counting searches, where artificial documents cannot reach them.
 
-That is in a nested or picky field, and in an index whose shards no routing key singles out. A
-nested field's documents are the top-level ones. What no search can count comes with the term
-vector of a real document, a witness.
-That is dear, so it is done for a query's terms only.
+That is in a nested field, in one that shares its value with a number or a date, and in an index
+whose shards no routing key singles out. A nested field's documents are the top-level ones. What no
+search can count comes with the term vector of a real document, a witness. That is dear, so it is
+done for a query's terms only.
 """
 
 import math
@@ -20,33 +20,25 @@ _MAX_WITNESSES = 200
 
 
 def must_count(field: Field, index: Index) -> bool:
+    """Whether made-up documents cannot give this field's statistics."""
     return field.is_carried or not index.routing_keys
 
 
-def count_documents(field: Field, terms: list[str], pipeline_override: Json) -> Steps[list[int]]:
+def count_documents(field: Field, index: Index, terms: list[str]) -> Steps[list[int]]:
     """How many documents hold each term."""
-
-    def count(chunk: list[str]) -> Steps[list[int]]:
-        return [
-            bucket["doc_count"]
-            for bucket in (yield from _buckets(field, chunk, {}, {}, pipeline_override))
-        ]
-
-    starts = range(0, len(terms), _TERMS_PER_SEARCH)
-    chunks = yield from all_of(count(terms[i : i + _TERMS_PER_SEARCH]) for i in starts)
-    return [number for chunk in chunks for number in chunk]
+    chunks = (terms[i : i + _TERMS_PER_SEARCH] for i in range(0, len(terms), _TERMS_PER_SEARCH))
+    replies = yield from all_of(_buckets(field, index, chunk, {}, {}) for chunk in chunks)
+    return [bucket["doc_count"] for buckets in replies for bucket in buckets]
 
 
-def count_occurrences(
-    field: Field, shards: int, terms: list[str], pipeline_override: Json
-) -> Steps[list[float]]:
+def count_occurrences(field: Field, index: Index, terms: list[str]) -> Steps[list[float]]:
     """How often each term occurs. NaN if that cannot be had."""
-    if not (terms and field.available_by_id and shards * len(terms) <= _MAX_WITNESSES):
+    if not (terms and field.available_by_id and index.shards * len(terms) <= _MAX_WITNESSES):
         return [math.nan] * len(terms)
     one = {"aggs": {"witness": {"top_hits": {"size": 1, "_source": False}}}}
     by_shard = yield from all_of(
-        _buckets(field, terms, one, {"preference": f"_shards:{n}"}, pipeline_override)
-        for n in range(shards)
+        _buckets(field, index, terms, one, {"preference": f"_shards:{n}"})
+        for n in range(index.shards)
     )
     witnesses = [
         (term, field.by_id(hit, term_statistics=True))
@@ -62,16 +54,11 @@ def count_occurrences(
     return list(totals.values())
 
 
-def count_totals(field: Field, shard: int, pipeline_override: Json) -> Steps[tuple[int, int, int]]:
+def count_totals(field: Field, index: Index, shard: int) -> Steps[tuple[int, int, int]]:
     """A shard's documents, tokens and postings. Any document is a witness of the last two."""
     query = _at_top(field, {"exists": {"field": field.name}})
-    body = {
-        "size": 5,
-        "_source": False,
-        "track_total_hits": True,
-        "query": query,
-        **pipeline_override,
-    }
+    body = {"size": 5, "_source": False, "track_total_hits": True, "query": query}
+    body |= index.pipeline_override
     params = {"preference": f"_shards:{shard}"}
     reply = yield from ask(SearchCall("statistics", field.index, params, body, ("hits",), True))
     if not (witnesses := served_hits(reply)):
@@ -86,14 +73,11 @@ def count_totals(field: Field, shard: int, pipeline_override: Json) -> Steps[tup
 
 
 def _buckets(
-    field: Field, terms: list[str], within: Json, params: dict[str, str], pipeline_override: Json
+    field: Field, index: Index, terms: list[str], within: Json, params: dict[str, str]
 ) -> Steps[list[Json]]:
     filters = [_at_top(field, {"term": {field.name: term}}) for term in terms]
-    body = {
-        "size": 0,
-        "aggs": {"terms": {"filters": {"filters": filters}, **within}},
-        **pipeline_override,
-    }
+    aggs = {"terms": {"filters": {"filters": filters}, **within}}
+    body = {"size": 0, "aggs": aggs, **index.pipeline_override}
     call = SearchCall("statistics", field.index, params, body, ("aggregations",), joinable=True)
     return list((yield from ask(call))["aggregations"]["terms"]["buckets"])
 

@@ -58,8 +58,6 @@ class Dispatch:
             self._strain = problem.code
         # A search may be rejected for its query alone, and a layout remembers its own refusals.
         optional = isinstance(request, VectorCall) or (isinstance(request, Call) and request.body)
-        lasting = problem.code == "forbidden" or (
-            problem.code == "unsupported" and rejected and optional
-        )
-        if lasting and self._breaker:
+        lasting = ("forbidden", "unsupported") if rejected and optional else ("forbidden",)
+        if self._breaker and problem.code in lasting:
             self._breaker.refuse(self._identity, request, problem)

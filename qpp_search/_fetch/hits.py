@@ -15,6 +15,8 @@ from qpp_search.predictors._geometry import Floats
 
 @dataclass
 class TopHits:
+    """The best hits, in rank order."""
+
     hits: list[Json]
     kept: SourceFilter  # what the search let them keep of `_source`
 
@@ -23,6 +25,7 @@ class TopHits:
 
 
 def holds(kept: SourceFilter, field: Field) -> bool:
+    """Whether hits under this filter hold all of the field's text."""
     return field.in_source and all(map(kept.keeps, field.sources))
 
 

@@ -1,6 +1,5 @@
 """The indices behind the name that a search uses: their mappings, settings and shards."""
 
-import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import count
@@ -11,7 +10,6 @@ from qpp_search._dsl.mapping import MAPPING_PARAMS, Mapping
 from qpp_search._dsl.reasons import PASSING, Unavailable
 from qpp_search._dsl.search import Search
 from qpp_search._dsl.source import as_list
-from qpp_search._fetch.probe import SCOPE_PARAMS
 from qpp_search._fetch.shards import count_shards, routing_keys
 from qpp_search._fetch.steps import Call, Reply, SearchCall, Steps, all_of, ask, unwrap
 from qpp_search._sending.http import index_path
@@ -19,6 +17,7 @@ from qpp_search._sending.http import index_path
 MAX_SHARDS = 500
 MAX_FIELDS = 15_000  # text and keyword fields, over all indices searched
 LIFETIME = 55.0
+SCOPE_PARAMS = {"expand_wildcards", "ignore_unavailable", "allow_no_indices"}
 
 _SETTINGS = ",".join(
     f"index.{name}"
@@ -39,31 +38,36 @@ class Scope(NamedTuple):
 
     @classmethod
     def of(cls, search: Search) -> "Scope":
+        """That of a search which names its indices."""
         return cls(search.index, tuple(p for p in search.params.items() if p[0] in SCOPE_PARAMS))
 
     @property
     def nbytes(self) -> int:
+        """Its weight in a cache."""
         return 1000 + len(self.expression or "")
 
 
 @dataclass
 class Index:
+    """What we know of one concrete index."""
+
     mapping: Mapping
     shards: int
     routing_keys: tuple[str, ...]  # one for each shard, or none
     default_fields: tuple[str, ...]
     stamp: int | None  # changes when the index is recreated or its analysis is; None if unknown
+    pipeline_override: Json  # that of its layout
 
 
 @dataclass
 class IndexLayout:
+    """The indices that one name stands for, as one identity sees them."""
+
     indices: dict[str, Index] = field(default_factory=dict)
     problem: Unavailable | None = None  # why the indices are unknown
     has_pipeline: bool = False
     max_depth: int = 10_000
-    pipeline_override: Json = field(
-        default_factory=dict
-    )  # keeps our searches out of a pipeline we cannot see
+    pipeline_override: Json = field(default_factory=dict)  # keeps our searches out of pipelines
     shards_seen: int | None = None  # how many shards the app's searches report
     loaded: float = 0.0
     expires: float = 0.0
@@ -73,13 +77,12 @@ class IndexLayout:
 
     @property
     def nbytes(self) -> int:
+        """Its weight in a cache."""
         return 2000 + sum(3000 + 400 * len(i.mapping.fields) for i in self.indices.values())
 
-    @property
-    def age(self) -> float:
-        return time.monotonic() - self.loaded
-
     def same_as(self, other: "IndexLayout") -> bool:
+        """Whether a search would be read alike under both."""
+
         def essence(layout: IndexLayout) -> object:
             indices = {
                 name: (i.stamp, i.routing_keys, i.default_fields, vars(i.mapping))
@@ -111,6 +114,7 @@ def pit_scope(pit: str) -> Steps[Scope]:
 
 
 def load_layout(scope: Scope, before: IndexLayout | None, started: float) -> Steps[IndexLayout]:
+    """Read a scope's layout. A failure is kept in its `problem`."""
     expression, params = scope.expression, dict(scope.params)
     layout = IndexLayout(loaded=started, expires=started + LIFETIME)
     if any(":" in name and "<" not in name for name in (expression or "").split(",")):
@@ -118,14 +122,10 @@ def load_layout(scope: Scope, before: IndexLayout | None, started: float) -> Ste
         return layout
     path = index_path(expression or "_all")
     only_nested = {"fields": "*", "filter_path": "fields.*.nested.type"}
+    flat = {"flat_settings": "true"}
     mappings, settings, kinds = yield [
         Call("mapping", expression, f"{path}/_mapping/field/*", MAPPING_PARAMS | params),
-        Call(
-            "settings",
-            expression,
-            f"{path}/_settings/{_SETTINGS}",
-            {"flat_settings": "true"} | params,
-        ),
+        Call("settings", expression, f"{path}/_settings/{_SETTINGS}", flat | params),
         Call("field type", expression, f"{path}/_field_caps", only_nested | params),
     ]
     layout.pipeline_override = _NO_PIPELINE
@@ -134,16 +134,14 @@ def load_layout(scope: Scope, before: IndexLayout | None, started: float) -> Ste
         if known:
             pipelines = {each.get("index.search.default_pipeline") for each in known.values()}
             layout.has_pipeline = bool(pipelines - {None, "_none"})
-            layout.max_depth = min(
-                int(s.get("index.max_result_window", 10_000)) for s in known.values()
-            )
+            windows = (each.get("index.max_result_window", 10_000) for each in known.values())
+            layout.max_depth = min(map(int, windows))
             layout.pipeline_override = _NO_PIPELINE if layout.has_pipeline else {}
         else:
-            layout.pipeline_override = yield from _pipeline_guard(expression, params)
+            layout.pipeline_override = yield from _pipeline_override(expression, params)
         nested = list(_optional(kinds).get("fields", ()))
-        layout.indices = yield from _indices(
-            unwrap(mappings), known, nested, layout.pipeline_override, before
-        )
+        found = {name: Mapping(name, reply, nested) for name, reply in unwrap(mappings).items()}
+        layout.indices = yield from _indices(found, known, layout, before)
     except Unavailable as problem:
         layout.problem = problem.with_traceback(None)
         if problem.code == "unsupported":  # the index may only have been missing for a moment
@@ -158,7 +156,7 @@ def _optional(reply: Reply) -> Json:
     return {} if isinstance(reply, Unavailable) and reply.code not in PASSING else unwrap(reply)
 
 
-def _pipeline_guard(expression: str | None, scope: dict[str, str]) -> Steps[Json]:
+def _pipeline_override(expression: str | None, scope: dict[str, str]) -> Steps[Json]:
     try:
         yield from count_shards(expression, _NO_PIPELINE, scope)
     except Unavailable as problem:
@@ -169,25 +167,15 @@ def _pipeline_guard(expression: str | None, scope: dict[str, str]) -> Steps[Json
 
 
 def _indices(
-    mappings: Json,
-    settings: dict[str, Json],
-    nested: list[str],
-    pipeline_override: Json,
-    before: IndexLayout | None,
+    mappings: dict[str, Mapping], settings: Json, layout: IndexLayout, before: IndexLayout | None
 ) -> Steps[dict[str, Index]]:
     too_many = Unavailable("too_large", f"shards ({MAX_SHARDS}) or fields ({MAX_FIELDS:,})")
     if len(mappings) > MAX_SHARDS:
         raise too_many
     earlier = before.indices if before else {}
     indices = yield from all_of(
-        _index(
-            name,
-            Mapping(name, reply, nested),
-            settings.get(name, {}),
-            pipeline_override,
-            earlier.get(name),
-        )
-        for name, reply in mappings.items()
+        _index(name, mapping, settings.get(name, {}), layout.pipeline_override, earlier.get(name))
+        for name, mapping in mappings.items()
     )
     shards = sum(index.shards for index in indices)
     if shards > MAX_SHARDS or sum(len(index.mapping.fields) for index in indices) > MAX_FIELDS:
@@ -209,4 +197,5 @@ def _index(
         spread = int(settings.get("index.number_of_routing_shards", 0))
         keys = yield from routing_keys(name, shards, spread, pipeline_override)
     defaults = as_list(settings.get("index.query.default_field", "*"))
-    return Index(mapping, shards, keys, tuple(f.partition("^")[0] for f in defaults), stamp)
+    names = tuple(name.partition("^")[0] for name in defaults)
+    return Index(mapping, shards, keys, names, stamp, pipeline_override)

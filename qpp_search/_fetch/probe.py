@@ -2,10 +2,10 @@
 
 import math
 
-from qpp_search._dsl import Json
 from qpp_search._dsl.ranking import Ranking, served_hits
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.search import Search
+from qpp_search._fetch.layout import SCOPE_PARAMS, IndexLayout
 from qpp_search._fetch.steps import SearchCall, Steps, ask
 
 # What decides the ranking. All else, `ext.ubi` and paging included, stays out of a probe.
@@ -13,7 +13,6 @@ _RANKING_KEYS = {
     *("query", "post_filter", "min_score", "indices_boost", "rescore", "sort", "timeout"),
     *("runtime_mappings", "derived", "search_pipeline"),
 }
-SCOPE_PARAMS = {"expand_wildcards", "ignore_unavailable", "allow_no_indices"}
 _ITEM_PARAMS = {
     *SCOPE_PARAMS,
     *("routing", "preference", "search_type", "ignore_throttled", "ccs_minimize_roundtrips"),
@@ -31,17 +30,13 @@ _ADDRESSES = tuple(
 
 
 def probe(
-    search: Search,
-    depth: int,
-    pipeline_override: Json,
-    *,
-    addresses: bool = False,
-    bare: bool = False,
+    search: Search, depth: int, layout: IndexLayout, *, addresses: bool = False, bare: bool = False
 ) -> Steps[Ranking]:
     """The top of the ranking. `bare` leaves out the functions that change the text's scores."""
+    depth = min(depth, layout.max_depth)
     body = {key: value for key, value in search.body.items() if key in _RANKING_KEYS}
     if not search.own_pipeline:
-        body |= pipeline_override
+        body |= layout.pipeline_override
     if "collapse" in search.body:
         body["collapse"] = {"field": search.body["collapse"].get("field")}
     if search.pit:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
 
-from qpp_search._dsl import Json
 from qpp_search._dsl.mapping import Field
 from qpp_search._dsl.replies import TermVector
 from qpp_search._fetch.counting import count_documents, count_occurrences, count_totals, must_count
@@ -28,15 +27,19 @@ Frequency = complex
 
 
 class Totals(NamedTuple):
+    """How much a field holds, over all shards."""
+
     documents: int
     tokens: int
     postings: int
 
     @classmethod
     def sum(cls, parts: Iterable[tuple[int, int, int]]) -> "Totals":
+        """Of shards, or of indices."""
         return cls(*map(sum, zip((0, 0, 0), *parts, strict=True)))
 
     def near(self, other: "Totals") -> bool:
+        """Whether none has moved by more than `DRIFT`."""
         return self == other or all(
             abs(new - old) <= DRIFT * old for old, new in zip(self, other, strict=True)
         )
@@ -52,6 +55,7 @@ class Corpus:
 
     @property
     def nbytes(self) -> int:
+        """Its weight in a cache."""
         return _TERM_BYTES * len(self.frequencies)
 
     def explains(self, analysis: "Analysis") -> bool:
@@ -63,6 +67,7 @@ class Corpus:
         )
 
     def learn(self, frequencies: dict[str, Frequency]) -> None:
+        """Add these, after forgetting the rest if there would be too many."""
         if len(self.frequencies) + len(frequencies) > _MAX_TERMS:
             self.frequencies = {}  # not cleared: another thread may be reading it
         if len(frequencies) <= _MAX_TERMS:
@@ -78,12 +83,10 @@ class Analysis:
     totals: Totals
 
 
-def analyse(
-    target: TextField, text: str | None, analyzer: str | None, pipeline_override: Json
-) -> Steps[Analysis]:
+def analyse(target: TextField, text: str | None, analyzer: str | None) -> Steps[Analysis]:
     """The terms of a query, their frequencies and the field's totals, as a rule in one request."""
     parts = yield from all_of(
-        _analyse(target, mapped, index, text, analyzer or mapped.search_analyzer, pipeline_override)
+        _analyse(target, mapped, index, text, analyzer or mapped.search_analyzer)
         for mapped, index in target.places.values()
     )
     if len(parts) == 1:
@@ -91,7 +94,7 @@ def analyse(
     spans = {term: spans for part in parts for term, spans in part.spans.items()}
     # An index with another analyzer gives other terms, and may hold the rest all the same.
     rest = yield from all_of(
-        _frequencies(*place, lacking, pipeline_override)
+        _frequencies(*place, lacking)
         for place, part in zip(target.places.values(), parts, strict=True)
         if (lacking := [term for term in spans if term not in part.spans])
     )
@@ -99,16 +102,13 @@ def analyse(
     return Analysis(spans, frequencies, Totals.sum(part.totals for part in parts))
 
 
-def look_up(
-    target: TextField, corpus: Corpus, terms: Iterable[str], pipeline_override: Json
-) -> Steps[dict[str, Frequency]]:
+def look_up(target: TextField, corpus: Corpus, terms: Iterable[str]) -> Steps[dict[str, Frequency]]:
     """The frequencies of terms that are already analysed. Only unknown ones are asked for."""
     known = corpus.frequencies
     found = {term: known.get(term) for term in terms}
     if unknown := [term for term, frequency in found.items() if frequency is None]:
         parts = yield from all_of(
-            _frequencies(mapped, index, unknown, pipeline_override)
-            for mapped, index in target.places.values()
+            _frequencies(mapped, index, unknown) for mapped, index in target.places.values()
         )
         learnt = dict.fromkeys(unknown, 0j) | _added(parts)
         corpus.learn(learnt)
@@ -117,12 +117,7 @@ def look_up(
 
 
 def _analyse(
-    target: TextField,
-    mapped: Field,
-    index: Index,
-    text: str | None,
-    analyzer: str,
-    pipeline_override: Json,
+    target: TextField, mapped: Field, index: Index, text: str | None, analyzer: str
 ) -> Steps[Analysis]:
     counted = must_count(mapped, index)
     vectors = []
@@ -135,9 +130,7 @@ def _analyse(
         for term, found in vector.terms.items()
     }
     if counted:
-        return Analysis(
-            spans, *(yield from _counted(target, mapped, index, list(spans), pipeline_override))
-        )
+        return Analysis(spans, *(yield from _counted(target, mapped, index, list(spans))))
     frequencies = _summed(vectors)
     if not vectors:  # a text without terms brings no totals, so send any term
         vectors = yield from _on_shards(mapped, index.routing_keys, ["x"], "keyword")
@@ -147,25 +140,23 @@ def _analyse(
 
 
 def _counted(
-    target: TextField, mapped: Field, index: Index, terms: list[str], pipeline_override: Json
+    target: TextField, mapped: Field, index: Index, terms: list[str]
 ) -> Steps[tuple[dict[str, Frequency], Totals]]:
     # The totals last as long as the layout, which is read again when a frequency moves.
     known = target.counted_totals.get(mapped.index)
     branches: list[Steps[Any]] = [
-        count_documents(mapped, terms, pipeline_override),
-        count_occurrences(mapped, index.shards, terms, pipeline_override),
-        *(count_totals(mapped, n, pipeline_override) for n in range(0 if known else index.shards)),
+        count_documents(mapped, index, terms),
+        count_occurrences(mapped, index, terms),
+        *(count_totals(mapped, index, n) for n in range(0 if known else index.shards)),
     ]
     documents, occurrences, *shards = yield from all_of(branches)
     totals = target.counted_totals[mapped.index] = known or Totals.sum(shards)
     return dict(zip(terms, map(complex, documents, occurrences), strict=True)), Totals(*totals)
 
 
-def _frequencies(
-    mapped: Field, index: Index, terms: list[str], pipeline_override: Json
-) -> Steps[dict[str, Frequency]]:
+def _frequencies(mapped: Field, index: Index, terms: list[str]) -> Steps[dict[str, Frequency]]:
     if must_count(mapped, index):
-        counts = yield from count_documents(mapped, terms, pipeline_override)
+        counts = yield from count_documents(mapped, index, terms)
         return {term: complex(n, math.nan) for term, n in zip(terms, counts, strict=True)}
     # The keyword analyzer keeps stems from being stemmed again.
     return _summed((yield from _on_shards(mapped, index.routing_keys, terms, "keyword")))

@@ -13,12 +13,16 @@ T = TypeVar("T")
 
 @dataclass(slots=True)
 class Request:
+    """Something to ask the engine. `wire` decides how it travels."""
+
     purpose: str  # what a reason calls it
     index: str | None  # a refusal is remembered for this index and purpose
 
 
 @dataclass(slots=True)
 class Call(Request):
+    """A request that travels alone."""
+
     path: str
     params: dict[str, str]
     body: Json | None = None
@@ -26,6 +30,8 @@ class Call(Request):
 
 @dataclass(slots=True)
 class SearchCall(Request):
+    """A search of ours."""
+
     params: dict[str, str]
     body: Json
     keep: tuple[str, ...]  # the reply's `filter_path`
@@ -44,11 +50,13 @@ Steps: TypeAlias = Generator[list[Request], list[Reply], T]
 
 
 def ask(request: Request) -> Steps[Json]:
+    """One round of one request. Raises `Unavailable` if it fails."""
     (reply,) = yield [request]
     return unwrap(reply)
 
 
 def ask_vectors(index: str, entries: list[bytes]) -> Steps[list[AnalysedDocument]]:
+    """The engine's answer for each `_mtermvectors` entry."""
     if not entries:
         return []
     documents: list[AnalysedDocument] = (yield from ask(VectorCall("term vector", index, entries)))[
@@ -102,6 +110,7 @@ def resumed(steps: Steps[T], replies: dict[str, Json]) -> Steps[T]:
 
 
 def unwrap(result: T | Unavailable) -> T:
+    """The result, unless it is a failure: that is raised."""
     if isinstance(result, Unavailable):
         # A copy: a remembered one would gather the traceback of every search that raised it.
         raise Unavailable(result.code, result.subject)

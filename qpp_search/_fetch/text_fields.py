@@ -25,17 +25,21 @@ class TextField:
 
 @dataclass
 class Subject:
+    """What a query searches, once the mapping is known."""
+
     targets: list[TextField]
     is_text: list[bool]  # for each clause: whether it searches text, and is no filter in disguise
     calls_model: bool
 
     def text(self, parsed: ParsedQuery) -> str | None:
+        """That of the clauses on text fields."""
         return joined(compress(parsed.clauses, self.is_text))
 
 
 def find_subject(
     layout: IndexLayout, parsed: ParsedQuery, chosen: tuple[str, ...] | None
 ) -> Subject | Unavailable:
+    """The fields to read: those `chosen`, else those that the query searches."""
     clauses = tuple(clause.fields for clause in parsed.clauses)
     key = (clauses, frozenset(parsed.unranked_fields), frozenset(parsed.nested))
     subject: Subject | Unavailable | None = layout.subjects.get(key)

@@ -33,6 +33,7 @@ class TopRanking:
 
     @property
     def first_page(self) -> Ranking | None:
+        """The page that the app got, if it starts at the top."""
         return self.page if self.search.first_page else None
 
     @property
@@ -42,6 +43,7 @@ class TopRanking:
         return page if page and (not probed or page.depth >= probed.depth) else probed
 
     def hits(self) -> TopHits:
+        """Those whose documents are read."""
         ranking, probed, page = self.ranking, self.probed, self.first_page
         if ranking and probed and probed.hits and "_id" in probed.hits[0]:
             size = min(len(ranking.scores), self.hit_depth)
@@ -49,6 +51,7 @@ class TopRanking:
         return TopHits(page.hits[: self.hit_depth] if page else [], self.search.source)
 
     def await_page(self) -> Steps[None]:
+        """Let a round pass if the app's response is not there yet, and read it."""
         if self.response is None:
             yield []
         assert self.response is not None
@@ -67,12 +70,9 @@ class TopRanking:
             return None
         depth = min(self.hit_depth if page_depth >= self.depth else self.depth, layout.max_depth)
         if not addresses or depth < _SPLIT * self.hit_depth:
-            return (yield from probe(search, depth, layout.pipeline_override, addresses=addresses))
+            return (yield from probe(search, depth, layout, addresses=addresses))
         scored, top = yield from all_of(
-            [
-                probe(search, depth, layout.pipeline_override),
-                probe(search, self.hit_depth, layout.pipeline_override, addresses=True),
-            ]
+            [probe(search, depth, layout), probe(search, self.hit_depth, layout, addresses=True)]
         )
         return Ranking(top.hits, scored.scores, scored.depth)
 

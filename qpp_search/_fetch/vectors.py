@@ -32,15 +32,19 @@ _CELL = np.dtype([("term", "i8"), ("count", "f4"), ("idf", "f4"), ("background",
 
 
 class Vector(NamedTuple):
+    """The terms of one field of one hit, with their weights."""
+
     cells: bytes  # a `_CELL` for each term; bytes, since they join faster than arrays
     spelling: str  # the terms, joined by NUL
 
     @property
     def nbytes(self) -> int:
+        """Its weight in a cache."""
         return len(self.cells) + self.spelling.__sizeof__() + 100
 
     @property
     def terms(self) -> list[str]:
+        """As they are spelt."""
         return self.spelling.split("\0") if self.cells else []
 
 
@@ -49,11 +53,15 @@ EMPTY = Vector(b"", "")
 
 @dataclass
 class FieldVectors:
+    """One field's vectors for the top hits."""
+
     vectors: list[Vector]  # for each hit
     problem: Unavailable | None  # why one of them is empty
 
 
 class _Miss(NamedTuple):
+    """A hit whose vector is not cached, and its text if it holds that."""
+
     rank: int
     hit: Json
     field: Field
@@ -68,6 +76,7 @@ def term_ids(target: TextField, terms: Iterable[str]) -> Ints:
 def fetch_vectors(
     top: TopHits, target: TextField, corpus: Corpus, layout: IndexLayout, cache: Cache[Vector]
 ) -> Steps[FieldVectors]:
+    """Each hit's vector of this field, from the cache or from the engine."""
     result = FieldVectors([EMPTY] * len(top.hits), None)
     held = {name for name, (field, _) in target.places.items() if holds(top.kept, field)}
     wanted: list[tuple[int, Json, Field, tuple[str, ...] | None]] = []
@@ -101,9 +110,7 @@ def fetch_vectors(
             result.vectors[miss[0]] = vector
     if misses:
         counts = yield from _term_counts([miss for miss, _ in misses.values()], result)
-        frequencies = yield from look_up(
-            target, corpus, chain(*counts.values()), layout.pipeline_override
-        )
+        frequencies = yield from look_up(target, corpus, chain(*counts.values()))
         weighted = _weigh(list(counts.values()), frequencies, target, corpus)
         for rank, vector in zip(counts, weighted, strict=True):
             result.vectors[rank] = vector
@@ -113,6 +120,7 @@ def fetch_vectors(
 
 
 def as_documents(fields: list[FieldVectors]) -> Documents:
+    """The vectors of all fields, as the predictors read them."""
     size = len(fields[0].vectors)
     pieces = [v.cells for hit in zip(*(f.vectors for f in fields), strict=True) for v in hit]
     cells = np.frombuffer(b"".join(pieces), _CELL)

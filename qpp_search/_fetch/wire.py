@@ -30,6 +30,7 @@ class Parcel:
     split: Callable[[str | bytes], list[Reply]]
 
     def open(self, reply: HttpReply) -> list[Reply]:
+        """An answer, or why there is none, for each of its requests."""
         purpose = self.requests[0].purpose
         if isinstance(reply, Unavailable):
             problem = Unavailable(reply.code, purpose)
@@ -46,6 +47,7 @@ class Parcel:
 
 
 def pack(requests: list[Request]) -> list[Parcel]:
+    """The HTTP requests for one round."""
     vectors = [request for request in requests if isinstance(request, VectorCall)]
     joined = [r for r in requests if isinstance(r, SearchCall) and r.joinable]
     parcels = [_multi_search(joined)] if len(joined) > 1 else []
@@ -53,9 +55,8 @@ def pack(requests: list[Request]) -> list[Parcel]:
     for request in requests:
         if isinstance(request, Call):
             body = None if request.body is None else json.encode(request.body)
-            http = Http(
-                "POST" if body else "GET", request.path, tuple(request.params.items()), body
-            )
+            method = "POST" if body else "GET"
+            http = Http(method, request.path, tuple(request.params.items()), body)
         elif isinstance(request, SearchCall) and not (request.joinable and len(joined) > 1):
             kept = ("filter_path", ",".join(_HEALTH + request.keep))
             path = f"{index_path(request.index)}/_search"

@@ -10,7 +10,6 @@ import numpy as np
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
-from qpp_search._dsl import Json
 from qpp_search._dsl.query import ParsedQuery
 from qpp_search._fetch.statistics import Analysis, Corpus, look_up
 from qpp_search._fetch.steps import Steps
@@ -33,14 +32,14 @@ class FieldView:
     vectors: FieldVectors | None = None
 
 
-def match_loosely(view: FieldView, parsed: ParsedQuery, pipeline_override: Json) -> Steps[None]:
+def match_loosely(view: FieldView, parsed: ParsedQuery) -> Steps[None]:
     """Replace each fuzzy or prefix term that the top hits lack by the nearest that they hold."""
     assert view.vectors
     analysis = view.analysis
     held = list(dict.fromkeys(t for v in view.vectors.vectors[:_MATCHED_HITS] for t in v.terms))
     lacking = sorted(analysis.spans.keys() - held)[:_MAX_LOOSE_TERMS]
     nearest = {term: near for term in lacking if (near := _nearest(term, held, parsed))}
-    known = yield from look_up(view.target, view.corpus, nearest.values(), pipeline_override)
+    known = yield from look_up(view.target, view.corpus, nearest.values())
     for term, near in nearest.items():
         analysis.spans.setdefault(near, []).extend(analysis.spans.pop(term))
         analysis.frequencies.setdefault(near, known[near])
@@ -60,6 +59,7 @@ def _nearest(term: str, held: list[str], parsed: ParsedQuery) -> str | None:
 
 
 def as_query(text: str, views: list[FieldView], documents: Documents | None) -> QueryWords:
+    """The text's words, as the predictors read them."""
     terms_at: dict[tuple[int, int], dict[int, complex]] = {}
     for view in views:
         spans, frequencies = view.analysis.spans, view.analysis.frequencies

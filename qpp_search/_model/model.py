@@ -81,11 +81,13 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         return np.concatenate([standard, one, np.cos(angles), np.sin(angles)], axis=-1)
 
     def junk_logit(self, basis: Floats) -> Floats:
+        """The log-odds that the query is off topic."""
         junk = self._arrays[3]
         lowest: Floats = (basis[..., : junk.shape[1]] @ junk.T).min(axis=-1)
         return lowest
 
     def ease(self, basis: Floats) -> Floats:
+        """From 0 to 1. Higher means better results."""
         return logistic(basis @ self._arrays[2]) * logistic(-_DECISIVE * self.junk_logit(basis))
 
     def difficulty(self, ease: Floats) -> Floats:
@@ -103,10 +105,12 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
 
 
 def logistic(values: Floats) -> Floats:
+    """From log-odds to chances."""
     return np.exp(-np.logaddexp(0, -values))
 
 
 def logit(shares: Floats) -> Floats:
+    """From chances to log-odds, which stay finite at 0 and 1."""
     return np.log((shares + 1e-9) / (1 - shares + 1e-9))
 
 

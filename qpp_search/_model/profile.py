@@ -28,6 +28,8 @@ _FIRST_GROUPS = {"shape", "level", "hits", "draws", "query", "judged", "fused"}
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a profile says of a search. The default says nothing."""
+
     difficulty: float | None = None
     hard: bool | None = None
     signals: list[str] = field(default_factory=list)
@@ -35,6 +37,8 @@ class Verdict:
 
 
 class Profile(msgspec.Struct, frozen=True, kw_only=True):
+    """A model for each view, and the settings that go with them."""
+
     format: int = FORMAT
     name: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
     fields: tuple[str, ...] | None = None  # those it was made for; None suits any
@@ -45,6 +49,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     models: dict[str, Model]  # by view
 
     def needs(self, judged: bool) -> Needs:
+        """The evidence that its richest model reads."""
         return Needs(scores=DEEP, documents=TOP, judged=TOP if judged else 0, query=True)
 
     def suits(self, fields: Collection[str] | None) -> bool:
@@ -74,6 +79,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
         )
 
     def to_json(self) -> bytes:
+        """The content of its file."""
         return msgspec.json.encode(self) + b"\n"
 
     def _expected(self, value: float, low: float, high: float) -> Expected:
@@ -81,15 +87,19 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class _ProfileFormat(msgspec.Struct):
+    """What is read first, since a later format may differ in all else."""
+
     format: int
 
 
 @cache
 def builtin_profile() -> Profile:
+    """The one that is shipped."""
     return load_profile(BUILTIN)
 
 
 def load_profile(path: str | os.PathLike[str]) -> Profile:
+    """Raises ProfileError if the file is damaged, or is for a later version."""
     text = _read(path)
     try:
         version = msgspec.json.decode(text, type=_ProfileFormat).format

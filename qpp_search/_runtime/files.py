@@ -48,6 +48,7 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> Non
 
 
 def make_folder(path: Path) -> None:
+    """Make it and its parents, unless it is there."""
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file, but a folder is needed here.")
     path.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,8 @@ _LINGER = 15.0
 
 
 class Pool:
+    """Starts threads as jobs need them, up to `size`. An idle one ends by itself."""
+
     def __init__(self, size: int) -> None:
         self._size = size
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()

@@ -92,6 +92,7 @@ class Worker(Generic[Item]):
             last_work = time.monotonic()
 
     def drop(self, count: int, why: str) -> None:
+        """Count lost items, and warn about the first."""
         with self._changed:
             first = not self.dropped
             self.dropped += count

@@ -6,6 +6,7 @@
 The first search on an index loads its layout before that.
 """
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -144,10 +145,7 @@ class EvidenceCollector:
         branches: list[Steps[Any]] = [
             self._probe(layout),
             self._probe_bare(layout),
-            *(
-                analyse(target, found.text, analyzer, layout.pipeline_override)
-                for target in targets
-            ),
+            *(analyse(target, found.text, analyzer) for target in targets),
         ]
         probed, bare, *analyses = yield from together(branches)
         yield from self.top.await_page()
@@ -172,8 +170,7 @@ class EvidenceCollector:
     def _probe_bare(self, layout: IndexLayout) -> Steps[Ranking | None]:
         if not (self.found.repeatable and self.found.may_have_text and self.search.parsed.boosted):
             return None
-        depth = min(self.top.depth, layout.max_depth)
-        return (yield from probe(self.search, depth, layout.pipeline_override, bare=True))
+        return (yield from probe(self.search, self.top.depth, layout, bare=True))
 
     def _doubts(self, layout: IndexLayout) -> bool:
         """Whether this search shows that the layout may be out of date."""
@@ -182,10 +179,11 @@ class EvidenceCollector:
         lacks_field = not self.found.may_have_text or any(
             problem.code in ("unsupported", "no_text_fields") for problem in self.found.problems
         )
+        settled = time.monotonic() > layout.loaded + _SETTLED
         return (
             self._moved
             or not layout.check(self.search, response, hits)
-            or (lacks_field and bool(self.search.parsed.clauses) and layout.age > _SETTLED)
+            or (lacks_field and bool(self.search.parsed.clauses) and settled)
         )
 
     def _check_page(self) -> Steps[None]:
@@ -225,7 +223,7 @@ class EvidenceCollector:
         )
         self._had(view.vectors.problem)
         if parsed.fuzzy or parsed.prefix:
-            yield from match_loosely(view, parsed, layout.pipeline_override)
+            yield from match_loosely(view, parsed)
         if view.corpus.nbytes != size:
             caches.corpora.put((self._identity, view.target.key), view.corpus)
 

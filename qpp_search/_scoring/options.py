@@ -45,7 +45,9 @@ class Options:
         self._given = given = DEFAULTS | dict(keywords)
         self.predictors = [predictor(name) for name in _names("predictors", given["predictors"])]
         self.fields = None if given["fields"] is None else _fields(given["fields"])
-        self.vector_field = _vector_field(given["vector_field"])
+        self.vector_field = name = given["vector_field"]
+        if name is not None and not (isinstance(name, str) and name):
+            raise OptionError(f"vector_field must be a field's name, not {name!r}.")
         self.query_text, self.redact, self.on_prediction = (
             _function(name, given[name]) for name in ("query_text", "redact", "on_prediction")
         )
@@ -53,9 +55,13 @@ class Options:
             raise OptionError(f"mode must be 'inline' or 'background', not {given['mode']!r}.")
         self.background = given["mode"] == "background"
         self.offline = offline
-        self.sample = _sample(given["sample"])
+        self.sample, deadline = given["sample"], given["deadline"]
+        if not (_is_number(self.sample) and 0 <= self.sample <= 1):
+            raise OptionError(f"sample must be a number from 0 to 1, not {self.sample!r}.")
+        if deadline is not None and not (_is_number(deadline) and deadline > 0):
+            raise OptionError(f"deadline must be seconds above 0, or None, not {deadline!r}.")
         least = math.inf if offline else _BACKGROUND_DEADLINE * self.background
-        self.deadline = max(_deadline(given["deadline"]), least)
+        self.deadline = math.inf if deadline is None or deadline > 1e6 else max(deadline, least)
         self.profiles = _profiles(given["profile"])
         for each in self.profiles.values():
             self._check(each)
@@ -101,24 +107,6 @@ def _function(option: str, value: Any) -> Callable[..., Any] | None:
     if value is not None and (not callable(value) or inspect.iscoroutinefunction(value)):
         raise OptionError(f"{option} must be a plain function, not {value!r}.")
     return value  # type: ignore[no-any-return]
-
-
-def _vector_field(value: object) -> str | None:
-    if value is not None and not (isinstance(value, str) and value):
-        raise OptionError(f"vector_field must be a field's name, not {value!r}.")
-    return value
-
-
-def _sample(value: Any) -> float:
-    if not (_is_number(value) and 0 <= value <= 1):
-        raise OptionError(f"sample must be a number from 0 to 1, not {value!r}.")
-    return float(value)
-
-
-def _deadline(value: Any) -> float:
-    if value is not None and not (_is_number(value) and value > 0):
-        raise OptionError(f"deadline must be seconds above 0, or None, not {value!r}.")
-    return math.inf if value is None or value > 1e6 else float(value)
 
 
 def _is_number(value: object) -> bool:

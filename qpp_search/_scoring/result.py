@@ -13,7 +13,7 @@ from qpp_search.predictors._evidence import Evidence
 
 
 @dataclass
-class Outcome:
+class Assessment:
     """The values that could be computed, and why the others could not."""
 
     status: Status
@@ -37,17 +37,17 @@ class ScoredSearch:
 
 
 def make_block(
-    outcome: Outcome, options: Options, profile: Profile, query_id: str | None
+    assessment: Assessment, options: Options, profile: Profile, query_id: str | None
 ) -> Prediction:
     """A search without an id gets a new one."""
     return {
-        "status": outcome.status,
-        "reason": outcome.problem.as_reason() if outcome.problem else None,
-        "difficulty": outcome.verdict.difficulty,
-        "hard": outcome.verdict.hard,
-        "signals": list(outcome.verdict.signals),
-        "predictors": {each.name: outcome.values.get(each.name) for each in options.predictors},
-        "expected": outcome.verdict.expected,
+        "status": assessment.status,
+        "reason": assessment.problem.as_reason() if assessment.problem else None,
+        "difficulty": assessment.verdict.difficulty,
+        "hard": assessment.verdict.hard,
+        "signals": list(assessment.verdict.signals),
+        "predictors": {each.name: assessment.values.get(each.name) for each in options.predictors},
+        "expected": assessment.verdict.expected,
         "profile": profile.name,
         "took_ms": 0.0,
         "query_id": loggable(query_id) or str(uuid.uuid4()),
@@ -56,6 +56,6 @@ def make_block(
 
 def empty_block(options: Options, reason: Unavailable) -> Prediction:
     """For a search that was never scored."""
-    outcome = Outcome("error" if reason.code == "internal_error" else "skipped", reason)
+    assessment = Assessment("error" if reason.code == "internal_error" else "skipped", reason)
     query_id = given_context.get({}).get("query_id")
-    return make_block(outcome, options, options.profile_for(), query_id)
+    return make_block(assessment, options, options.profile_for(), query_id)

@@ -13,13 +13,15 @@ from qpp_search._model.profile import Profile, Verdict
 from qpp_search._prediction import Status
 from qpp_search._scoring.collector import EvidenceCollector, Findings
 from qpp_search._scoring.options import Options
-from qpp_search._scoring.result import Outcome, ScoredSearch, make_block
+from qpp_search._scoring.result import Assessment, ScoredSearch, make_block
 from qpp_search.predictors._evidence import Evidence
 from qpp_search.predictors._geometry import Floats
 
+Problems = list[Unavailable]
+
 
 def score(
-    collector: EvidenceCollector, options: Options, faults: list[Unavailable], compute: bool = True
+    collector: EvidenceCollector, options: Options, faults: Problems, compute: bool = True
 ) -> ScoredSearch:
     """`faults` are what stopped the collector, if anything did."""
     search, found, response = collector.search, collector.found, collector.top.response or {}
@@ -28,17 +30,17 @@ def score(
     evidence = _evidence(collector, profile) if compute and not collector.skip else None
     if evidence is None:
         reason = collector.skip or foremost(problems) or Unavailable("no_ranking")
-        outcome = Outcome("skipped" if collector.skip or not problems else "error", reason)
+        assessment = Assessment("skipped" if collector.skip or not problems else "error", reason)
     else:
         problems += [Unavailable("incomplete_results")] if is_incomplete(response) else []
-        outcome = _outcome(evidence, found, problems, options, profile)
+        assessment = _assess(evidence, found, problems, options, profile)
     text = found.text
     # Only text gives scores that differ, so a lone clause that does is no filter's value.
     if found.may_have_text and not text and evidence and len(set(evidence.scores)) > 1:
         text = search.parsed.lone_text()
     told = search.ubi | collector.call.context
     return ScoredSearch(
-        make_block(outcome, options, profile, told.get("query_id")),
+        make_block(assessment, options, profile, told.get("query_id")),
         collector.call.timestamp,
         search.index,
         text,
@@ -77,13 +79,9 @@ def _evidence(collector: EvidenceCollector, profile: Profile) -> Evidence | None
     return evidence
 
 
-def _outcome(
-    evidence: Evidence,
-    found: Findings,
-    problems: list[Unavailable],
-    options: Options,
-    profile: Profile,
-) -> Outcome:
+def _assess(
+    evidence: Evidence, found: Findings, problems: Problems, options: Options, profile: Profile
+) -> Assessment:
     if options.judge and found.text and found.hit_texts:
         try:
             evidence.judge_scores = _judged(options.judge, found.text, found.hit_texts)
@@ -107,7 +105,7 @@ def _outcome(
 
     some = verdict.difficulty is not None or len(nulls) < len(values) or not found.repeatable
     status: Status = "ok" if not problems else "partial" if some else "error"
-    return Outcome(status, foremost(problems), verdict, values)
+    return Assessment(status, foremost(problems), verdict, values)
 
 
 def _judged(judge: Judge, text: str, hit_texts: list[str]) -> Floats:

@@ -25,8 +25,7 @@ class Threads:
 
     def start(self, job: Coroutine[Any, Any, Any]) -> Pending:
         """Run `job` beside the caller, in its context: a signer may read credentials there."""
-        future: concurrent.futures.Future[Any] = concurrent.futures.Future()
-        context = copy_context()
+        future, context = concurrent.futures.Future[Any](), copy_context()
         self.pool.submit(lambda: future.set_result(context.run(run_now, job)))
         return future
 

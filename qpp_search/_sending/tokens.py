@@ -21,6 +21,7 @@ class Tokens:
         self.lent: bool | None = None  # whether our requests carry its headers; None until asked
 
     def headers(self) -> dict[str, str]:
+        """The caller's, or none if the function signs each request."""
         if self.lent is None:
             try:
                 first = self._ask("a")

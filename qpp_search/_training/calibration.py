@@ -31,13 +31,15 @@ _VECTOR_SIGNS = {"first_score": 1.0, "spread": 0.25}
 
 @dataclass(frozen=True)
 class Calibration:
+    """A calibrated profile, and what it was made from."""
+
     profile: Profile
-    view: str  # the richest that the queries had
-    queries: int  # those that had it
+    queries: int  # those that had the richest view
     junk: float  # the share of them that looked off-topic, and was left out of the reference
 
 
 def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
+    """`base`, with these searches as the reference of each view that enough of them have."""
     models = dict(base.models)
     done: dict[str, tuple[int, float]] = {}
     on_topic = np.ones(len(examples))
@@ -56,8 +58,7 @@ def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
     if "full" in done and "full_judge" not in done:
         models.pop("full_judge", None)  # or a judge would bring the old reference back
     profile = replace(base, name="calibrated", ranges=base.ranges | ranges(examples), models=models)
-    view = next(iter(done))
-    return Calibration(profile, view, *done[view])
+    return Calibration(profile, *next(iter(done.values())))
 
 
 def learnable_views(base: Profile, examples: Sequence[Example]) -> list[str]:

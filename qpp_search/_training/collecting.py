@@ -34,10 +34,8 @@ def collect(
     shuffled = random.Random(0).sample(sorted(texts.items()), len(texts))
     needs = Needs(scores=scores, judged=LABELLED_HITS * label)
     found = Collected()
-    for some, deepest in (
-        (shuffled[:_DEEP_QUERIES], max(RANGE_DEPTHS)),
-        (shuffled[_DEEP_QUERIES:], TOP),
-    ):
+    first, rest = shuffled[:_DEEP_QUERIES], shuffled[_DEEP_QUERIES:]
+    for some, deepest in ((first, max(RANGE_DEPTHS)), (rest, TOP)):
         size, wanted = max(hits, needs.judged), needs | Needs(points=deepest)
         for name, search in runner.run(dict(some), size, needs=wanted):
             evidence = search.evidence

@@ -17,6 +17,8 @@ RANGE_DEPTHS = (5, 10, 20, 50, 100)
 
 @dataclass(frozen=True)
 class Example:
+    """What training keeps of one search."""
+
     features: dict[str, dict[str, Floats]]  # by view, richest first, and group; empty if no hit
     persistence: dict[str, float]  # phm1@k and phmvar@k
     scores: Floats

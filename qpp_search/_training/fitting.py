@@ -36,9 +36,10 @@ _LINEAR, _WAVES = 0.5, 0.5
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted profile, and how well it does."""
+
     profile: Profile
-    view: str  # the richest that the queries had
-    queries: int  # those that had it
+    queries: int  # those that had the richest view
     before: float | None  # Kendall's tau of ease against the metric, under the base profile
     after: float | None  # the same, with each query scored by a model that did not learn from it
     sigma_tau: float | None  # of `sigma` at the profile's `sigma_depth`
@@ -68,7 +69,7 @@ def fit(base: Profile, examples: Sequence[Example], actual: Sequence[float], met
     depth, sigma_tau = _best_sigma(examples, values)
     profile = replace(start.profile, name="fitted", metric=metric, sigma_depth=depth, models=models)
     before = _tau(first.ease(first.basis(rows)), known)
-    return Fit(profile, view, len(rows), before, _tau(unseen, known), sigma_tau)
+    return Fit(profile, len(rows), before, _tau(unseen, known), sigma_tau)
 
 
 def _updated(

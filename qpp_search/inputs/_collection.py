@@ -31,16 +31,14 @@ class Collection:
 
     folder: Path
 
-    @property
-    def name(self) -> str:
-        return self.folder.resolve().name
-
     @cached_property
     def queries(self) -> dict[str, str]:
+        """Each query's text by its id."""
         return read_queries(self._find("queries.jsonl", "queries.tsv"))
 
     @cached_property
     def judgments(self) -> Judgments:
+        """Those of the test split, else of the development split."""
         return read_judgments(
             self._find("qrels.tsv", "qrels/test.tsv", "qrels/dev.tsv", "qrels.txt")
         )
@@ -73,6 +71,7 @@ class Collection:
 
 
 def read_collection(folder: File) -> Collection:
+    """The BEIR collection in this folder."""
     if not Path(folder).is_dir():
         problem = "is not a folder" if Path(folder).exists() else "does not exist"
         raise InputError(f"{folder} {problem}.")

@@ -30,11 +30,8 @@ def read_queries(path: File) -> dict[str, str]:
         text = _table.single_spaced(_table.to_text(value, "query's text", path, line))
         if len(text) > MAX_QUERY:
             raise at_line(path, line, f"the query is over {MAX_QUERY:,} characters long")
-        key = (
-            text
-            if key is None
-            else _table.single_spaced(_table.to_text(key, "query's id", path, line))
-        )
+        key = text if key is None else _table.to_text(key, "query's id", path, line)
+        key = _table.single_spaced(key)
         if queries.setdefault(key, text) != text:
             raise at_line(path, line, f"the id {quoted(key)} already stands for another query")
     if not queries:

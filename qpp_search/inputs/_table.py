@@ -22,15 +22,8 @@ _NAMES = {
     "id": ("queryid", "qid", "topicid", "id", "topic", "number", "num"),
     "text": (
         *("querytext", "query", "userquery", "text", "queries", "question", "searchterm"),
-        *(
-            "searchterms",
-            "searchquery",
-            "searchqueries",
-            "topqueries",
-            "keyword",
-            "keywords",
-            "title",
-        ),
+        *("searchterms", "searchquery", "searchqueries", "topqueries", "keyword", "keywords"),
+        "title",
     ),
     "document": ("docid", "corpusid", "documentid", "docno", "productid", "pid", "document", "doc"),
     "grade": ("rating", "relevance", "grade", "rel", "label", "judgment", "judgement", "score"),
@@ -45,6 +38,8 @@ _SECOND = itemgetter(1)
 
 @dataclass
 class TableLayout:
+    """How a file's lines are cut into cells, and what each column holds."""
+
     separator: str
     columns: dict[str, int]  # a position for each role, such as "id"
     width: int
@@ -68,6 +63,7 @@ def peek(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
 
 
 def is_json(head: list[str], path: File) -> bool:
+    """By the file's name, or by its first filled line."""
     named = re.search(r"\.(nd)?jsonl?(\.gz)?$", str(path), re.IGNORECASE)
     return bool(named or _JSON_START.match(next(filter(str.strip, head), "")))
 

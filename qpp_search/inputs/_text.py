@@ -31,6 +31,7 @@ def parse_json(text: str, path: File, line: int = 1) -> Any:
 
 
 def json_error(error: Exception, path: File, line: int = 1) -> InputError:
+    """The error for JSON that starts at `line` and could not be parsed."""
     if isinstance(error, json.JSONDecodeError):
         return at_line(path, line + error.lineno - 1, f"this is not valid JSON ({error.msg})")
     return at_line(path, line, "this JSON is nested too deeply, or a number in it is too long")
@@ -54,6 +55,7 @@ def json_values(lines: Iterable[str], path: File) -> Iterator[tuple[int, Any]]:
 
 
 def at_line(path: File, line: int, problem: str) -> InputError:
+    """An error that names the file and the line."""
     return InputError(f"{path}, line {line}: {problem}.")
 
 

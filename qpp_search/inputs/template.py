@@ -24,6 +24,8 @@ _QUERY_STRING_SYNTAX = re.compile(r'[-+=&|!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b
 
 @dataclass(frozen=True)
 class Template:
+    """A search body with a place for the query's text."""
+
     source: dict[str, Any]  # a search body with placeholders, as plain JSON
     fields: tuple[str, ...] = ()  # without boosts; empty for a template from a file
 
@@ -37,6 +39,7 @@ class Template:
 
     @classmethod
     def read(cls, path: File) -> "Template":
+        """From a JSON file that has `{{query}}` where the text goes."""
         lines = list(read_lines(path, MAX_TEMPLATE))
         # Dev Tools puts `GET /index/_search` above the body.
         start = next((at for at, line in enumerate(lines) if line.lstrip()[:1] in ("{", "[")), 0)

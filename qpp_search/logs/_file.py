@@ -33,9 +33,11 @@ class FileSink:
             raise OptionError(f"`log` cannot be written to {self.path}: {why}.") from None
 
     def write(self, records: Sequence[Record]) -> None:
+        """Append a line for each record."""
         self.append([encode(record) for record in records])
 
     def append(self, lines: Sequence[bytes]) -> None:
+        """Append records that are encoded already."""
         data = b"\n".join([*lines, b""])
         with FileIO(self.path, "a+") as file, _locked(file):
             if _ends_in_torn_line(file):

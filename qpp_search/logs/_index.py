@@ -69,6 +69,7 @@ class IndexSink:
         self._last_write = 0.0
 
     def write(self, records: Sequence[Record]) -> None:
+        """Send the records in one bulk request."""
         if not records:
             return
         if len(records) < _SMALL_BATCH:

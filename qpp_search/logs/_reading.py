@@ -26,12 +26,14 @@ _PADDING = b"\xef\xbb\xbf\x00"  # an editor's byte-order mark; zeros left by a p
 
 
 class LoggedReason(msgspec.Struct, frozen=True, gc=False):
+    """A record's `qpp.reason`."""
+
     code: str
     message: str = ""
 
 
 class LoggedPrediction(msgspec.Struct, gc=False):
-    """A record's `qpp`."""
+    """What we read of a record's `qpp`. It is apart from `Prediction`, as old logs must open."""
 
     status: str
     reason: LoggedReason | None = None
@@ -57,6 +59,8 @@ class LoggedSearch(msgspec.Struct, gc=False):
 
 
 class _RecordFormat(msgspec.Struct):
+    """What is read of a record that a later version may have written."""
+
     format: int
 
 

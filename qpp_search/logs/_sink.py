@@ -10,6 +10,8 @@ from qpp_search.logs._record import Record, encode
 
 @runtime_checkable
 class Sink(Protocol):
+    """Anything that stores log records."""
+
     def write(self, records: Sequence[Record]) -> None:
         """Store a batch. Called from one background thread for each client and process.
 
@@ -39,6 +41,7 @@ class LoggingSink:
             self._logger.setLevel(level)  # the root's WARNING would discard every record
 
     def write(self, records: Sequence[Record]) -> None:
+        """Log a message for each record."""
         for record in records:
             message = encode(record).decode()
             self._logger.log(self._level, "%s", message, extra={"qpp_record": record})

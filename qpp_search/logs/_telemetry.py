@@ -34,6 +34,7 @@ class OpenTelemetrySink:
         )
 
     def write(self, records: Sequence[Record]) -> None:
+        """Count each record, and mark the current span with it."""
         for record in records:
             self._measure(record)
             span = self._current_span()

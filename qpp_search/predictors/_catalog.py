@@ -51,6 +51,7 @@ class Predictor:
         return float(value) if value is not None and math.isfinite(value) else None
 
     def has_inputs(self, evidence: Evidence) -> bool:
+        """Whether the evidence holds all that it needs."""
         needs = self.needs
         return not (
             max(needs.scores, needs.documents, needs.points) > evidence.depth

@@ -15,6 +15,8 @@ NEIGHBOURS = 5
 
 
 class _RelevanceModel(NamedTuple):
+    """The language of the top hits, beside that of the corpus."""
+
     documents: Documents
     probability: Floats  # of each term; 0 outside the heaviest MODEL_TERMS
     background: Floats  # each term's share of the corpus

@@ -30,6 +30,7 @@ class Documents:
     _barcodes: dict[int, Floats] = field(default_factory=dict, repr=False)
 
     def top(self, k: int) -> "Documents":
+        """The first k of them."""
         if k >= self.size:
             return self
         end = self.rows.searchsorted(k)
@@ -51,6 +52,7 @@ class Documents:
         return self._distances[k]
 
     def barcode(self, k: int) -> Floats:
+        """Where the top k hits merge, by their terms."""
         if k not in self._barcodes:
             self._barcodes[k] = merge_distances(self.distances(k))
         return self._barcodes[k]
@@ -109,6 +111,7 @@ class Evidence:
         return self.documents.distances(k) if self.documents else np.zeros((0, 0))
 
     def barcode(self, k: int) -> Floats:
+        """Where the top k hits merge, under `distances`."""
         if self.embeddings is None and self.documents:
             return self.documents.barcode(k)
         return merge_distances(self.distances(k))

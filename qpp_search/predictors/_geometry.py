@@ -23,14 +23,10 @@ def barcode(vectors: Vectors) -> Floats:
 def cosine_distances(vectors: Vectors) -> Floats:
     """Distances between the rows. Rows of zeros have no direction and are left out."""
     if hasattr(vectors, "tocsr"):
-        matrix = vectors.tocsr()
-        size, width = matrix.shape
-        rows = np.arange(size).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
-        places = np.sort(rows * width + matrix.indices)
-        if (places[1:] == places[:-1]).any():  # a cell given twice holds the sum
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
-            return cosine_distances(matrix)
+        matrix = vectors.tocsr(copy=True)
+        matrix.sum_duplicates()  # a cell given twice holds the sum
+        size = matrix.shape[0]
+        rows = np.arange(size).repeat(np.diff(matrix.indptr))
         return sparse_distances(rows, matrix.indices, _in_range(rows, matrix.data, size), size)
     dense = np.asarray(vectors, dtype=np.float64)
     if not dense.size:

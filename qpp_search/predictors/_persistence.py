@@ -46,10 +46,12 @@ def phmcomb(
 
 
 def last_merge(bars: Floats) -> float | None:
+    """`phm1` of a barcode."""
     return float(bars[-1]) if len(bars) else None
 
 
 def step_variance(bars: Floats) -> float | None:
+    """`phmvar` of a barcode."""
     if len(bars) < 2:
         return None
     steps = bars - bars[-1] / len(bars)

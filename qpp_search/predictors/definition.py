@@ -23,6 +23,8 @@ class Needs:
 
 @dataclass(frozen=True)
 class Definition:
+    """One predictor. `compute` and `needs` take the depth."""
+
     name: str
     compute: Callable[[Evidence, int], float | None]  # called only if its needs are met
     needs: Callable[[int], Needs]

@@ -17,12 +17,16 @@ VERSION = 1  # covers `grams` and `Referee` too, since the stored numbers come f
 
 
 class Hit(Struct, frozen=True, omit_defaults=True):
+    """A document in a query's recorded top ten."""
+
     id: str
     digest: str
     tied: bool = False  # with the hit above it
 
 
 class RecordedQuery(Struct, frozen=True):
+    """How one query did."""
+
     id: str
     text: str
     hits: Annotated[list[Hit], Meta(max_length=DEPTH)]
@@ -32,12 +36,16 @@ class RecordedQuery(Struct, frozen=True):
 
 
 class Sample(Struct, frozen=True):
+    """The documents that the referee's statistics come from."""
+
     fields: list[str]
     documents: Annotated[int, Meta(ge=1, le=10**9)]
     mean_length: Annotated[float, Meta(ge=1, le=10**9)]  # in grams
 
 
 class Baseline(Struct, frozen=True):
+    """How a list of queries did when `record` ran them."""
+
     sample: Sample
     entries: Annotated[list[RecordedQuery], Meta(min_length=1)] = msgspec.field(name="queries")
 
@@ -47,12 +55,14 @@ class Baseline(Struct, frozen=True):
         return {entry.id: entry.text for entry in self.entries}
 
     def save(self, path: File) -> None:
+        """Write it as JSON, whole or not at all."""
         content = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(self)}
         with atomic_output(path) as draft:
             draft.write_bytes(f"{_layout(content)}\n".encode(errors="backslashreplace"))
 
     @classmethod
     def load(cls, path: File) -> "Baseline":
+        """Raises InputError if the file is not a whole baseline."""
         text = "\n".join(read_lines(path))
         try:
             content = json.loads(text)

@@ -22,6 +22,8 @@ _JUDGED = 5
 
 @dataclass(frozen=True)
 class QueryChange:
+    """How one query's results differ from those in the baseline."""
+
     id: str
     text: str
     before: list[str]  # ids of the hits
@@ -38,6 +40,7 @@ class QueryChange:
 
     @property
     def lost_hits(self) -> bool:
+        """Whether it now has fewer."""
         return len(self.after) < len(self.before)
 
 
@@ -52,6 +55,7 @@ class Rerun:
     judge: Judge | None
 
     def change(self, entry: RecordedQuery) -> QueryChange:
+        """Search for one recorded query, and compare."""
         ranking = self.searcher.ranking(entry.text, self.fields)
         places = _places(entry.hits, ranking)
         ids = [hit.id for hit in entry.hits], [document.id for document in ranking]

@@ -23,17 +23,22 @@ Quote = Callable[[str], str]
 
 @dataclass(frozen=True)
 class Metric:
+    """A retrieval metric, worked out from judgments for both sides."""
+
     name: str
     before: dict[str, float]  # by the id of each judged query
     after: dict[str, float]
 
     @property
     def means(self) -> tuple[float, float]:
+        """Before, and after."""
         return fmean(self.before.values()), fmean(self.after.values())
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
+    """What `compare` found: a verdict, its reason, and what became of each query."""
+
     verdict: GateVerdict
     reason: str
     changes: list[QueryChange]  # one for each query
@@ -54,13 +59,8 @@ class Comparison:
         metric = None
         if self.metric:
             before, after = self.metric.means
-            queries = len(self.metric.before)
-            metric = {
-                "name": self.metric.name,
-                "queries": queries,
-                "before": before,
-                "after": after,
-            }
+            name, queries = self.metric.name, len(self.metric.before)
+            metric = {"name": name, "queries": queries, "before": before, "after": after}
         return {
             "verdict": self.verdict,
             "reason": self.reason,
@@ -71,6 +71,7 @@ class Comparison:
         }
 
     def table(self, limit: int = LISTED) -> str:
+        """For a terminal, with the `limit` queries that did worst."""
         lines = [f"{self.verdict}: {self.reason}", *self._summary(limit)]
         rows = [
             [

@@ -20,12 +20,15 @@ Strings: TypeAlias = Mapping[str, str]  # by the field's dotted path
 
 @dataclass
 class HitText:
+    """A hit, as the gate reads it."""
+
     id: str
     text: str
     tied: bool = False  # with the hit above it
 
     @cached_property
     def grams(self) -> Counter[str]:
+        """How often each piece of a word occurs in it."""
         return grams(self.text)
 
     @cached_property
@@ -36,6 +39,7 @@ class HitText:
 
 
 def strings(hit: Mapping[str, Any]) -> Strings:
+    """All the text in a hit's `_source`."""
     found = defaultdict(list)
     pending: list[tuple[str, Any]] = [("", hit.get("_source"))]
     while pending:

@@ -44,6 +44,7 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def word_grams(word: str) -> tuple[str, ...]:
+    """The pieces of one word."""
     if _IS_UNSPACED(word):
         return (word, *word) if len(word) > 1 else (word,)
     return tuple(_windows(f" {word} ", _LENGTH))

@@ -37,9 +37,11 @@ class Statistics:
         return frequencies, length
 
     def summary(self, fields: list[str]) -> Sample:
+        """What a baseline keeps of the sample."""
         return Sample(fields, len(self._texts), max(1, round(self._counted[1] / len(self._texts))))
 
     def frequencies(self, query: str) -> list[int]:
+        """How many of the documents hold each gram of the query."""
         return [self._counted[0][gram] for gram in grams(query)]
 
     def coherence(self, documents: Sequence[HitText]) -> float | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from qpp_search._dsl import Json
 from qpp_search._dsl.ranking import is_incomplete
 from qpp_search.errors import InputError
 from qpp_search.inputs.template import Template
@@ -17,11 +18,11 @@ SAMPLE = 500
 _UNUSED = ("aggs", "aggregations", "explain", "highlight", "profile", "stored_fields", "suggest")
 _SAME_SCORE = 1e-6  # scaling a boost can move a score by its last bit
 
-Json = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class RankingReader:
+    """Reads rankings and documents from one index."""
+
     client: Any
     index: str
     template: Template
@@ -32,6 +33,7 @@ class RankingReader:
         return not self.template.parsed().repeatable
 
     def sample(self) -> list[Strings]:
+        """The text of some documents, chosen by a fixed seed."""
         query = {"function_score": {"random_score": {"seed": 1, "field": "_seq_no"}}}
         sources = [strings(hit) for hit in self._hits({"query": query, "size": SAMPLE})]
         if sources and not any(sources):
@@ -60,6 +62,7 @@ class RankingReader:
         return [document for group in groups for document in group]
 
     def documents(self, ids: Sequence[str], fields: Collection[str]) -> list[HitText]:
+        """Those of these ids that the index still holds."""
         # Behind an alias, several indices may hold the same id.
         body = {"query": {"ids": {"values": list(ids)}}, "size": 10 * DEPTH}
         return [_document(hit, fields) for hit in self._hits(body)] if ids else []

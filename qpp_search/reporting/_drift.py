@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpp_search.reporting._tally import Ints, Mask, Tally, largest
+from qpp_search.predictors._geometry import Ints
+from qpp_search.reporting._tally import Mask, Tally, largest
 from qpp_search.reporting._traffic import DAY, HOUR, Traffic, measure, moment
 
 MIN_SCORED = 30  # in each period, for a verdict
@@ -31,6 +32,8 @@ class Mover:
 
 @dataclass
 class Drift:
+    """The latest period beside the one before."""
+
     period_seconds: float
     latest_since: datetime
     before: Traffic

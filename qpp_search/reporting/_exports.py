@@ -15,6 +15,7 @@ _WORKBENCH_MAX_BYTES = 2 * 2_000  # it counts UTF-16 units
 
 
 def spreadsheet(queries: Sequence[QuerySummary]) -> str:
+    """CSV with each query's counts, signals and missing words."""
     header = "query searches hard zero_result difficulty priority signals missing_terms indices"
     rows = (
         (

@@ -26,10 +26,12 @@ _ADVICE = {
 
 
 def require_libraries() -> None:
+    """Raise unless the `report` extra is installed."""
     require("report", "jinja2", "matplotlib")
 
 
 def render_page(summary: Summary) -> str:
+    """The whole page, with its style, script and charts inside."""
     require_libraries()
     from jinja2 import Environment, PackageLoader, StrictUndefined
 

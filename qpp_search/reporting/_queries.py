@@ -7,7 +7,8 @@ from datetime import datetime
 import numpy as np
 
 from qpp_search.logs._record import CURVE_RANKS, TOP, WORD
-from qpp_search.reporting._tally import NO_TEXT, Ints, Tally, largest, rows_of
+from qpp_search.predictors._geometry import Ints
+from qpp_search.reporting._tally import NO_TEXT, Tally, largest, rows_of
 from qpp_search.reporting._traffic import count_each, moment, signals
 
 LISTED = 500  # of the hardest queries, and again of the most frequent
@@ -19,6 +20,8 @@ _WITNESSES = 10_000
 
 @dataclass
 class QuerySummary:
+    """All searches for one text."""
+
     text: str
     priority: float  # the difficulties of its hard searches, added up
     searches: int
@@ -37,6 +40,8 @@ class QuerySummary:
 
 @dataclass
 class MissingTerm:
+    """A typed word that top hits lacked."""
+
     term: str
     searches: int
     hard: int

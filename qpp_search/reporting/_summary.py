@@ -26,6 +26,8 @@ from qpp_search.reporting._tally import NO_TEXT, tally
 
 @dataclass
 class Summary:
+    """What a log comes to."""
+
     first: datetime
     last: datetime
     damaged_lines: int
@@ -46,6 +48,7 @@ class Summary:
     format: int = 1
 
     def hardest(self, count: int) -> list[QuerySummary]:
+        """The queries to fix first."""
         return [query for query in self.queries if query.hard][:count]
 
 

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qpp_search.logs._reading import LoggedSearch
+from qpp_search.predictors._geometry import Floats, Ints
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 NO_TEXT = -1
@@ -33,6 +32,8 @@ class Outcome(NamedTuple):
 
 @dataclass
 class Tally:
+    """A log in columns."""
+
     time: Floats
     difficulty: Floats  # NaN if unscored
     took_ms: Floats  # NaN if unknown
@@ -48,22 +49,27 @@ class Tally:
     spool: IO[bytes]
 
     def where(self, test: Callable[[Outcome], object]) -> Mask:
+        """The searches whose outcome passes the test."""
         return np.array([bool(test(outcome)) for outcome in self.outcomes])[self.outcome]
 
     @cached_property
     def scored(self) -> Mask:
+        """The searches that have a difficulty."""
         return ~np.isnan(self.difficulty)
 
     @cached_property
     def hard(self) -> Mask:
+        """The searches that were flagged."""
         return self.scored & self.where(lambda outcome: outcome.hard)
 
     @cached_property
     def no_hits(self) -> Mask:
+        """The searches that found nothing."""
         return self.scored & self.where(lambda outcome: "no_hits" in outcome.signals)
 
     @cached_property
     def timed(self) -> Mask:
+        """The searches whose `took_ms` counts."""
         return ~np.isnan(self.took_ms) & self.where(lambda outcome: outcome.status != "skipped")
 
     def per_query(self, rows: Mask | bool = True, weights: Floats | None = None) -> NDArray[Any]:
@@ -73,6 +79,7 @@ class Tally:
         return np.bincount(self.query[rows], chosen, len(self.example_row))
 
     def per_term(self, rows: Mask) -> Ints:
+        """For each term, the searches among `rows` whose hits lacked it."""
         return np.bincount(self.term[rows[self.term_row]], minlength=len(self.terms))
 
     def example(self, query: int) -> LoggedSearch:
@@ -82,6 +89,7 @@ class Tally:
         return msgspec.msgpack.decode(self.spool.read(size), type=LoggedSearch)
 
     def text(self, query: int) -> str:
+        """The query, as typed in its hardest search."""
         return (self.example(query).user_query or "").strip()
 
 

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from qpp_search._model.signals import EXPLANATIONS
-from qpp_search.reporting._tally import Ints, Mask, Tally, rows_of
+from qpp_search.predictors._geometry import Ints
+from qpp_search.reporting._tally import Mask, Tally, rows_of
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 MAX_INDICES = 100
@@ -20,6 +21,8 @@ _STEPS = (1, 5, 15, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, D
 
 @dataclass
 class Traffic:
+    """The counts, shares and added time of some searches."""
+
     searches: int
     scored: int
     hard: int
@@ -33,6 +36,8 @@ class Traffic:
 
 @dataclass
 class Timeline:
+    """The traffic in each of equal steps of time."""
+
     step_seconds: int
     starts: list[datetime]
     traffic: list[Traffic]
@@ -40,6 +45,8 @@ class Timeline:
 
 @dataclass
 class IndexTraffic:
+    """The traffic of one index."""
+
     name: str | None
     traffic: Traffic
     hard_shares: list[float | None]  # at each step of the timeline; of the busiest indices only
@@ -55,6 +62,7 @@ class Cause:
 
 
 def measure(tally: Tally, rows: Ints | Mask) -> Traffic:
+    """The traffic of these rows."""
     searches = len(tally.time[rows])
     scored, hard, empty = (
         int(flags[rows].sum()) for flags in (tally.scored, tally.hard, tally.no_hits)
@@ -75,14 +83,17 @@ def measure(tally: Tally, rows: Ints | Mask) -> Traffic:
 
 
 def share(part: float, whole: float) -> float | None:
+    """None if there is no whole."""
     return float(part / whole) if whole else None
 
 
 def moment(seconds: float) -> datetime:
+    """From seconds since the epoch, in UTC."""
     return datetime.fromtimestamp(seconds, UTC)
 
 
 def over_time(tally: Tally) -> Timeline:
+    """In about sixty steps at the most, of a round length."""
     first, last = tally.time.min(), tally.time.max()
     least = (last - first) / _MAX_STEPS
     step = next((step for step in _STEPS if step >= least), int(least // DAY + 1) * DAY)
@@ -124,6 +135,7 @@ def signals(tally: Tally, rows: Ints | Mask) -> list[Cause]:
 
 
 def reasons(tally: Tally) -> list[Cause]:
+    """Why searches were not `ok`, the commonest first."""
     counts: Counter[str] = Counter()
     for number, searches in count_each(tally.outcome):
         if code := tally.outcomes[number].reason:

@@ -22,6 +22,7 @@ _VERDICTS = {
 
 
 def label(signal: str) -> str:
+    """A signal's code, as words."""
     return _LABELS.get(signal) or clip(signal.replace("_", " "), 40)
 
 
@@ -31,16 +32,19 @@ def clip(text: str, length: int = 300) -> str:
 
 
 def percent(share: float | None) -> str:
+    """A share that is not zero is never shown as 0.0%."""
     if share is None:
         return UNKNOWN
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def milliseconds(value: float | None) -> str:
+    """With a decimal, unless there are a hundred or more."""
     return UNKNOWN if value is None else f"{value:,.{0 if value >= 100 else 1}f} ms"
 
 
 def counted(count: float, one: str, many: str | None = None) -> str:
+    """Such as '1 record' or '2 records'."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
@@ -54,10 +58,12 @@ def duration(seconds: float) -> str:
 
 
 def when(moment: datetime, seconds: bool = False) -> str:
+    """Such as '3 Mar 2025, 09:00'."""
     return f"{moment.day} {moment:%b %Y, %H:%M}" + (f"{moment::%S}" if seconds else "")
 
 
 def span(summary: Summary) -> str:
+    """From the first search to the last."""
     brief = (summary.last - summary.first).total_seconds() < 10 * MINUTE
     end = when(summary.last, brief)
     if summary.first.date() == summary.last.date():
@@ -66,6 +72,7 @@ def span(summary: Summary) -> str:
 
 
 def verdict(drift: Drift | None) -> str:
+    """The headline about hard searches."""
     if drift is None:
         return "The log has no earlier period to compare the latest with."
     sentence = _VERDICTS[drift.trends["hard_share"]].format(

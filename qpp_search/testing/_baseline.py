@@ -9,15 +9,17 @@ from typing import Any
 from qpp_search._model.judge import Judge
 from qpp_search.errors import OptionError
 from qpp_search.inputs._queries import read_queries
+from qpp_search.inputs._text import File
 from qpp_search.inputs.template import Template
 from qpp_search.regression import Baseline, Comparison, compare, record
 
-File = str | PathLike[str]
 MakeBody = Callable[[str], Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class BaselineCheck:
+    """What the fixture `qpp_baseline` gives. Call it."""
+
     client: Any
     folder: Path  # of the test's file; paths are relative to it
     update: bool
@@ -64,6 +66,8 @@ class BaselineCheck:
 
 @dataclass(frozen=True, kw_only=True)
 class _FunctionTemplate(Template):
+    """Takes its bodies from the application's own function."""
+
     make_body: MakeBody
 
     def body(self, text: str, size: int = 10) -> dict[str, Any]:

@@ -18,6 +18,8 @@ Outcome = tuple[str, str]  # the URL, or else why there is none
 
 
 class SharedEngine:
+    """The run's engine, as the controller or as a worker sees it."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._lock = threading.Lock()
@@ -40,6 +42,7 @@ class SharedEngine:
         channel.setcallback(lambda _: channel.send(self.outcome()))
 
     def stop(self) -> None:
+        """Stop the engine, if this process started one."""
         self._running.close()
 
     def _start(self) -> Outcome:

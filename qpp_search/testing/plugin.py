@@ -20,6 +20,7 @@ TIMEOUT_SECONDS = 60
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add --qpp-update-baseline."""
     parser.getgroup("qpp_search").addoption(
         "--qpp-update-baseline",
         action="store_true",
@@ -28,12 +29,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    """Prepare the run's engine, without starting it."""
     engine = config.stash[_ENGINE] = SharedEngine(config)
     config.add_cleanup(engine.stop)
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
+    """Let a new xdist worker ask for the engine."""
     node.config.stash[_ENGINE].serve(node)
 
 

@@ -6,7 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from qpp_search._model.features.group import Feature, FeatureGroup
 from qpp_search._model.profile import BUILTIN, builtin_profile, load_profile
+from qpp_search._model.views import GROUPS, VIEWS
+from qpp_search._training.calibration import calibrate
+from qpp_search._training.examples import Example
 from qpp_search.errors import ProfileError
 from qpp_search.predictors._evidence import Documents, Evidence, QueryWords
 
@@ -98,3 +102,26 @@ def test_a_verdict_loads_no_heavy_library():
         "assert not {'sklearn', 'scipy.stats', 'torch'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_new_group_of_features_leaves_stored_profiles_as_they_are(tmp_path, monkeypatch):
+    evidence = Evidence(9 * np.arange(1, 101) ** -0.2)
+    before = builtin_profile().assess(evidence)
+    (listing := tmp_path / "listing.json").write_bytes(builtin_profile().to_json())
+    assert json.loads(listing.read_text())["models"]["scores"]["groups"] == ["shape"]
+
+    last = FeatureGroup("scores", Feature("last", "The last score.", lambda scores: scores[-1]))
+    monkeypatch.setitem(GROUPS, "new", last)
+    monkeypatch.setitem(VIEWS, "scores", VIEWS["scores"]._replace(groups=("new", "shape")))
+    for path in (BUILTIN, listing):  # the first lists no groups
+        profile = load_profile(path)
+        assert profile.assess(evidence) == before
+        examples = [Example.of(Evidence(evidence.scores**n)) for n in np.linspace(0.5, 2, 30)]
+        assert calibrate(profile, examples).profile.models["scores"].groups == ("shape",)
+
+
+def test_a_profile_with_features_of_a_later_version_says_so(tmp_path):
+    path = tmp_path / "mine.json"
+    path.write_bytes(edited(lambda p: p["models"]["full"].update(groups=["shape", "newer"])))
+    with pytest.raises(ProfileError, match=r"'newer'.*upgrade"):
+        load_profile(path)
