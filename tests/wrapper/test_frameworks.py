@@ -1,4 +1,4 @@
-"""The recipes of docs/wrapper.md, with the real libraries."""
+"""The recipes of docs/frameworks.md, with the real libraries."""
 
 import json
 
