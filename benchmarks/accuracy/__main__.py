@@ -1,4 +1,4 @@
-"""Prints the tables of docs/accuracy.md, and draws the reranking plot.
+"""Prints the tables of the README beside it, and draws the reranking plot.
 
 Each collection is tested with a profile that was trained without it.
 """
@@ -251,7 +251,7 @@ def vector_runs(runs, profile_without):
 
 def main():
     options = parser(__doc__)
-    options.add_argument("--plot", type=Path, default=Path("docs/images/rerank.png"))
+    options.add_argument("--plot", type=Path, default=Path(__file__).with_name("rerank.png"))
     arguments = options.parse_args()
     bench = Workbench(arguments)
     found = {name: bench.found(name) for name in TASKS}

@@ -1,6 +1,6 @@
-"""Reproduces both papers: prints the tables of docs/papers.md and draws its plots.
+"""Reproduces both papers: prints the tables of the README beside it and draws its plots.
 
-    python -m benchmarks.papers DATA [--images docs/images]
+    python -m benchmarks.papers DATA [--images FOLDER]
 
 DATA holds runs/NAME/{run,qrels}.txt.gz and collections/NAME in BEIR layout.
 """
@@ -58,7 +58,7 @@ DOCUMENT_NAMES = [
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--images", type=Path, default=Path(__file__).parents[2] / "docs/images")
+    parser.add_argument("--images", type=Path, default=Path(__file__).parent)
     arguments = parser.parse_args()
     arguments.images.mkdir(parents=True, exist_ok=True)
 

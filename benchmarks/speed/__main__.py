@@ -3,7 +3,7 @@
     python -m benchmarks.speed DATA [--queries 200] [--only TEXT]
 
 DATA holds collections/bulk-arxiv, cranfield and covidqa-long in BEIR layout. It prints the tables
-of docs/speed.md. A query is the first 2 to 6 words of a title, and serves one row only.
+of the README beside it. A query is the first 2 to 6 words of a title, and serves one row only.
 """
 
 import argparse
