@@ -3,7 +3,7 @@
     python -m benchmarks.reliability.soak COLLECTION [--searches 100000]
 
 Prints the statuses and the resident memory at each tenth. Exits with 1 if any search raised or
-any block says `error`.
+any block names a fault of ours.
 """
 
 import argparse
@@ -38,7 +38,7 @@ class Tally:
 
     def show(self, label):
         print(f"{label}: {dict(self.outcomes)}\n  resident MB: {self.megabytes}", flush=True)
-        return any(status == "error" for status, _ in self.outcomes)
+        return any(code == "internal_error" for _, code in self.outcomes)
 
 
 def write_until(stop, client, index, documents):

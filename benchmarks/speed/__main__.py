@@ -143,9 +143,14 @@ class Sides:
     def __init__(self, row, url, index):
         self.row, self.index = row, index
         self.client = LIBRARIES[row.library](url)
-        self.wrapped = qpp_search.wrap(self.client, **row.options)
+        self.wrapped = self.wrap()
         self.blocking = OpenSearch(url)
         self.statuses = []
+
+    def wrap(self):
+        # The node class that passes for Elasticsearch is ours, and chooses no user.
+        single_user = self.row.library.startswith("elasticsearch")
+        return qpp_search.wrap(self.client, single_user=single_user, **self.row.options)
 
     async def plain(self, texts, client=None):
         client, bodies = client or self.client, [match(t, **self.row.body) for t in texts]
@@ -167,7 +172,7 @@ class Sides:
     async def prepare(self, texts):
         if self.row.documents == "cold":
             await done(self.wrapped.close())
-            self.wrapped = qpp_search.wrap(self.client, **self.row.options)
+            self.wrapped = self.wrap()
             for _ in range(2):  # connections and the layout, but no document
                 await self.ours(["zzqq"])
         await (self.ours if self.row.documents == "cached" else self.plain)(texts)

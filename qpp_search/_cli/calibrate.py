@@ -54,7 +54,7 @@ def calibrate(
                 f"{profile} was made for the fields {', '.join(base.fields or ())}, "
                 f"not {', '.join(found.fields or ())}; leave out --profile."
             )
-        name = write_profile(done.profile, found.fields or base.fields, threshold, path)
+        name = write_profile(done.profile, found, threshold, path)
     if as_json:
         print_json({"profile": name, "queries": done.queries, "junk_share": done.junk})
         return

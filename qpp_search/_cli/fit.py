@@ -65,7 +65,7 @@ def fit(
         note_reasons(runner.reasons)
         actual = [found.labels[query] for query in found.examples]
         done = fitting.fit(builtin_profile(), list(found.examples.values()), actual, metric)
-        name = write_profile(done.profile, found.fields, threshold, path)
+        name = write_profile(done.profile, found, threshold, path)
     if as_json:
         print_json(_summary(done, name))
     else:

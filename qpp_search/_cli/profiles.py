@@ -19,6 +19,7 @@ from qpp_search.errors import OptionError
 
 if TYPE_CHECKING:
     from qpp_search._model.profile import Profile
+    from qpp_search._training.collecting import Collected
 
 MAX_QUERIES = 2000  # more would move the threshold by under a percentage point
 
@@ -52,7 +53,7 @@ def note_reasons(reasons: Counter[str]) -> None:
 
 
 def write_profile(
-    profile: "Profile", fields: tuple[str, ...] | None, threshold: float | None, path: Path
+    profile: "Profile", found: "Collected", threshold: float | None, path: Path
 ) -> str:
     """Returns its name, which differs with its content, so that a log shows when it changed."""
     from hashlib import sha256
@@ -61,7 +62,8 @@ def write_profile(
 
     if threshold is not None and not 0 < threshold < 1:  # click lets nan through
         raise OptionError("--threshold must be a number between 0 and 1.")
-    profile = replace(profile, fields=fields, threshold=threshold or profile.threshold)
+    fields, threshold = found.fields or profile.fields, threshold or profile.threshold
+    profile = replace(profile, fields=fields, threshold=threshold, made_without=found.made_without)
     name = f"{profile.name}-{sha256(profile.to_json()).hexdigest()[:8]}"
     path.write_bytes(replace(profile, name=name).to_json())
     return name

@@ -1,68 +1,63 @@
-"""Background mode: calls wait in a bounded queue, and one thread scores them in batches."""
+"""Background mode: calls wait in a bounded queue, and another thread scores them in batches."""
 
-import asyncio
-import socket
-from collections.abc import Hashable
-from typing import Any
+import time
+from typing import NamedTuple
 
 from msgspec import json
 
 from qpp_search._dsl.call import AppCall
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.search import snapshot
+from qpp_search._runtime.pool import Pool
+from qpp_search._runtime.process import per_process
 from qpp_search._runtime.worker import Worker
+from qpp_search._scoring.deadline import background_deadline
 from qpp_search._scoring.scorer import Scorer
 from qpp_search._sending.drivers import run_now
 
 QUEUE_BYTES = 32 * 2**20
 _CALL_BYTES = 3_000  # so the queue holds about 10,000 calls at the most
 _BATCH = 16
+_LEAST_TIME, _ENOUGH_TIME = 0.03, 0.3  # between these, a batch needs what the last one took
 
-_snapshot = json.Encoder(enc_hook=str, decimal_format="number").encode
-# The parts of a reply that are read. Its aggregations may be large.
-_READ = ("hits", "_shards", "timed_out", "error", "responses")
+_pool = per_process(lambda: Pool("background", 8))
 
 
-class _Loop(asyncio.SelectorEventLoop):
-    """Resolves names without an executor, which takes no work once Python has begun to exit."""
+class _Queued(NamedTuple):
+    """A call that waits to be scored."""
 
-    async def getaddrinfo(self, *args: Any, **kwargs: Any) -> Any:
-        return socket.getaddrinfo(*args, **kwargs)
+    call: AppCall
+    reply: bytes
+    time: float
 
 
 class Background:
-    """An async client gets a loop of our own, which outlives the app's and never delays it."""
+    """Scores what it has time for. The rest is logged without a verdict, rather than late."""
 
     def __init__(self, scorer: Scorer) -> None:
-        self.worker = Worker("background queue", self._score, capacity=QUEUE_BYTES, batch=_BATCH)
+        # No deadline bounds a judge, so each of its verdicts is logged before the next is begun.
+        batch = 1 if scorer.options.judge and scorer.options.deadline == "auto" else _BATCH
+        self.worker = Worker("background queue", self._score, _pool(), QUEUE_BYTES, batch)
         self._scorer = scorer
-        self._loop: _Loop | None = None
+        self._last_took = 0.0
 
     async def add(self, call: AppCall, reply: object) -> None:
         """Queue a call. The reply is copied, since the app may change it."""
         if isinstance(reply, dict):
-            copy = _snapshot({key: reply[key] for key in _READ if key in reply})
-            self.worker.put((call, copy), len(copy) + len(call.body or b"") + _CALL_BYTES)
+            copy, headers = snapshot(reply), call.caller.headers.values()
+            size = len(copy) + len(call.body or b"") + sum(map(len, headers)) + _CALL_BYTES
+            self.worker.put(_Queued(call, copy, time.monotonic()), size)
 
-    def close(self) -> None:
-        """Wait for the queue to empty, and close our connections."""
-        self.worker.put(None)
-        self.worker.flush()
-
-    def _score(self, items: list[tuple[AppCall, bytes] | None]) -> None:
-        groups: dict[Hashable, list[tuple[AppCall, bytes]]] = {}
-        for item in filter(None, items):
-            groups.setdefault(item[0].identity, []).append(item)
+    def _score(self, queued: list[_Queued]) -> None:
+        groups: dict[bytes, list[_Queued]] = {}
+        for item in queued:
+            groups.setdefault(item.call.caller.identity, []).append(item)
         for group in groups.values():
-            replies = [json.decode(copy) for _, copy in group]
-            self._run(self._scorer.score([call for call, _ in group], replies))
-        if None in items:
-            for closing in filter(None, self._scorer.sender.close()):
-                self._run(closing)
-            if self._loop:
-                self._loop.close()
-                self._loop = None
-
-    def _run(self, job: Any) -> object:
-        if not self._scorer.sender.is_async:
-            return run_now(job)
-        self._loop = self._loop or _Loop()
-        return self._loop.run_until_complete(job)
+            calls, replies = [item.call for item in group], [json.decode(i.reply) for i in group]
+            ends = background_deadline(self._scorer.options.deadline, group[0].time)
+            started = time.monotonic()
+            if ends - started < min(self._last_took + _LEAST_TIME, _ENOUGH_TIME):
+                run_now(self._scorer.score(calls, replies, hold=Unavailable("fell_behind")))
+            else:
+                run_now(self._scorer.score(calls, replies, ends))
+                self._last_took = time.monotonic() - started

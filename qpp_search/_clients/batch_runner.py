@@ -51,7 +51,7 @@ def observe(
                 client.search(index=index, body=body)  # alone, it raises
                 raise InputError(f"A search of {index!r} failed with status {response['status']}.")
             response.pop("status", None)
-        call = AppCall.read(path, None, lines, cluster.headers)
+        call = AppCall.read(path, None, lines, cluster.caller)
         scored = run_now(scorer.score([call], [{"responses": responses}]))
         return list(zip(responses, scored, strict=True))
 
@@ -66,5 +66,4 @@ def observe(
             yield from waiting.popleft().result()
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
-        scorer.close()
-        scorer.sender.close()
+        run_now(scorer.hang_up())

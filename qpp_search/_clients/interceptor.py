@@ -8,10 +8,12 @@ from typing import Any
 
 from qpp_search._clients.background import Background
 from qpp_search._clients.libraries import library_of
+from qpp_search._dsl.call import AppCall, Caller
 from qpp_search._dsl.reasons import Unavailable, internal_error
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.scorer import Finish, Scorer
 from qpp_search._sending import sender_for
+from qpp_search._sending.drivers import run_now
 
 _chance = random.SystemRandom()  # not the app's generator, which it may have seeded
 
@@ -19,10 +21,13 @@ _chance = random.SystemRandom()  # not the app's generator, which it may have se
 class Interceptor:
     """The state of one wrapped transport in one process. After a fork, make a new one."""
 
-    def __init__(self, transport: Any, options: Options) -> None:
+    def __init__(self, transport: Any, options: Options, sees_credentials: bool) -> None:
+        """Without `sees_credentials`, the app's code may add some after we have read a call."""
         self.pid = os.getpid()
-        self._read_call = partial(library_of(type(transport)).read_call, transport)
-        self._scorer = Scorer(options, sender_for(transport))
+        self._read = partial(library_of(type(transport)).read_arguments, transport)
+        self._sees_credentials = sees_credentials or options.single_user
+        sender = sender_for(transport, options.single_user, options.background)
+        self._scorer = Scorer(options, sender)
         self._background = Background(self._scorer) if options.background else None
 
     def around(self, url: str, args: Any, kwargs: Any) -> AbstractContextManager[Finish]:
@@ -31,8 +36,10 @@ class Interceptor:
         if scorer.options.sample < 1 and _chance.random() >= scorer.options.sample:
             return nullcontext(partial(scorer.excuse, url, Unavailable("not_sampled")))
         try:
-            call = self._read_call(url, args, kwargs)
-            call.headers |= scorer.sender.credentials()
+            params, body, headers, timeout = self._read(args, kwargs)
+            seen = self._sees_credentials
+            caller = scorer.sender.identify(headers) if seen else Caller({}, known=False)
+            call = AppCall.read(url, params, body, caller, timeout)
         except Exception:  # the transport will say why
             return nullcontext(partial(scorer.excuse, url, Unavailable("unreadable_request")))
         if self._background:
@@ -42,12 +49,14 @@ class Interceptor:
     def flush(self) -> None:
         """Wait until what is pending has been scored and logged."""
         if self._background:
-            self._background.close()
-        self._scorer.close()
+            self._background.worker.flush()
+            run_now(self._scorer.hang_up())
+        self._scorer.publisher.log.close()
 
-    def hang_up(self) -> list[Any]:
-        """Close our connections. With an async client, await each item of the result."""
-        return [] if self._background else self._scorer.sender.close()
+    async def hang_up(self) -> None:
+        """Close our connections, unless they are background mode's, which `flush` closes."""
+        if not self._background:
+            await self._scorer.hang_up()
 
     def counters(self) -> dict[str, int]:
         """See `qpp_search.counters`."""

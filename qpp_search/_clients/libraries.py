@@ -6,17 +6,26 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from qpp_search._dsl.call import AppCall
-from qpp_search._sending import library_class, package_of
+from qpp_search._sending import library_class
+from qpp_search._sending.connection import package_of
 from qpp_search.errors import OptionError
+
+
+class Arguments(NamedTuple):
+    """What a call says besides its URL."""
+
+    params: dict[str, Any]
+    body: str | bytes | None
+    headers: dict[str, str]
+    timeout: object  # the call's own, or else the client's
 
 
 class Library(NamedTuple):
     """How to put our transport into a library's client, and how to read the calls it gets."""
 
     install: Callable[[Any, Any], Any]  # a client and a transport, to a copy that uses it
-    # The transport and the arguments of its `perform_request`, from the URL on.
-    read_call: Callable[[Any, str, tuple[Any, ...], dict[str, Any]], AppCall]
+    # The transport, and the arguments of its `perform_request` after the URL.
+    read_arguments: Callable[[Any, tuple[Any, ...], dict[str, Any]], Arguments]
 
 
 def _install_opensearch(client: Any, transport: Any) -> Any:
@@ -27,14 +36,15 @@ def _install_opensearch(client: Any, transport: Any) -> Any:
     return wrapped
 
 
-def _read_opensearch(transport: Any, url: str, args: Any, kwargs: dict[str, Any]) -> AppCall:
+def _read_opensearch(transport: Any, args: Any, kwargs: dict[str, Any]) -> Arguments:
     given = dict(zip(_parameters(transport.__class__), args, strict=False)) | kwargs
     params = dict(given.get("params") or {})
     # The client takes these for itself, so the engine never sees them.
     timeouts = given.get("timeout"), params.pop("request_timeout", 0), params.pop("timeout", 0)
     params.pop("ignore", None)
     body = None if given.get("body") is None else transport.serializer.dumps(given["body"])
-    return AppCall.read(url, params, body, given.get("headers"), next(filter(None, timeouts), None))
+    timeout = next(filter(None, timeouts), transport.kwargs.get("timeout"))
+    return Arguments(params, body, dict(given.get("headers") or {}), timeout)
 
 
 @cache
@@ -49,14 +59,14 @@ def _install_elasticsearch(client: Any, transport: Any) -> Any:
     return wrapped
 
 
-def _read_elasticsearch(transport: Any, url: str, args: Any, kwargs: dict[str, Any]) -> AppCall:
+def _read_elasticsearch(transport: Any, args: Any, kwargs: dict[str, Any]) -> Arguments:
     if isinstance(kwargs.get("body"), Iterator):
         kwargs["body"] = list(kwargs["body"])  # the lines of an `_msearch` are read twice
     body, given = kwargs.get("body"), kwargs.get("headers")
     headers = {k.lower(): v for k, v in given.items()} if isinstance(given, Mapping) else {}
     if body is not None:
         body = transport.serializers.dumps(body, mimetype=headers.get("content-type"))
-    return AppCall.read(url, None, body, headers, kwargs.get("request_timeout"))
+    return Arguments({}, body, headers, kwargs.get("request_timeout"))
 
 
 _LIBRARIES = {

@@ -43,7 +43,7 @@ class Predicting:
         state = vars(self)
         current: Interceptor | None = state.get("_qpp_interceptor")
         if current is None or current.pid != os.getpid():
-            fresh = Interceptor(unborrowed(self), self._qpp_options)
+            fresh = Interceptor(unborrowed(self), self._qpp_options, self._qpp_sees_credentials())
             if current is not None:
                 # A parent's connections are kept, unused: closing them would end them there too.
                 state.setdefault("_qpp_inherited", []).append(state.pop("_qpp_interceptor", None))
@@ -54,6 +54,14 @@ class Predicting:
     def _qpp_next(self) -> Any:
         """What would have been called without us."""
         return super()
+
+    def _qpp_sees_credentials(self) -> bool:
+        """False if code of the app's runs below us, where it may add or choose credentials."""
+        inner, library = unborrowed(self), library_class(type(self))
+        own = [cls for cls in type(inner).__mro__ if cls not in library.__mro__]
+        chooses_connections = any("get_connection" in vars(cls) for cls in own)
+        is_patched = inner is not self and "perform_request" in vars(inner)
+        return _calls_super(type(inner)) and not (chooses_connections or is_patched)
 
     def _qpp_release(self) -> Any:
         return self._qpp_next.close()
@@ -79,7 +87,7 @@ class _Sync(Predicting):
 
     def close(self) -> None:
         self.qpp_interceptor.flush()
-        self.qpp_interceptor.hang_up()
+        run_now(self.qpp_interceptor.hang_up())
         self._qpp_release()
 
 
@@ -101,7 +109,8 @@ class _Async(Predicting):
             await asyncio.to_thread(self.qpp_interceptor.flush)
         except RuntimeError:  # under trio, or as Python exits
             self.qpp_interceptor.flush()
-        for closing in filter(None, [*self.qpp_interceptor.hang_up(), self._qpp_release()]):
+        await self.qpp_interceptor.hang_up()
+        if closing := self._qpp_release():
             await closing
 
 
@@ -142,12 +151,19 @@ def _overrides(base: type) -> list[Any]:
     return [vars(each)["perform_request"] for each in own if "perform_request" in vars(each)]
 
 
+def _calls_super(base: type) -> bool:
+    """Whether each of those that is the app's hands its call on through `super`."""
+    ours = (_Sync.perform_request, _Async.perform_request)
+    methods = (inspect.unwrap(method) for method in _overrides(base) if method not in ours)
+    codes = (getattr(method, "__code__", None) for method in methods)
+    return all(code and "super" in code.co_names for code in codes)
+
+
 def _bases(base: type) -> tuple[type, ...]:
     """Below the app's own subclass if it calls `super`: it may add credentials or filters."""
     if issubclass(base, Predicting):
         return (base,)
-    codes = [getattr(inspect.unwrap(method), "__code__", None) for method in _overrides(base)]
-    if codes and all(code and "super" in code.co_names for code in codes):
+    if _overrides(base) and _calls_super(base):
         library = library_class(base)
         return base, type(library.__name__, (_mixin(library), library), {})
     return _mixin(base), base

@@ -1,6 +1,7 @@
 """The public ways in: `wrap`, `transport_class` and `counters`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from logging import Logger
 from os import PathLike
 from typing import Any, Concatenate, Literal, Never, ParamSpec, TypeVar, cast
@@ -8,9 +9,16 @@ from typing import Any, Concatenate, Literal, Never, ParamSpec, TypeVar, cast
 from qpp_search._clients.libraries import library_of
 from qpp_search._clients.transports import Predicting, borrow, predicting_class, unborrowed
 from qpp_search._scoring.options import DEFAULTS, Options
+from qpp_search._sending import sender_class
 from qpp_search.errors import OptionError
 from qpp_search.logs import Sink
 from qpp_search.predictors._catalog import DEFAULT_NAMES
+
+# By our barcode, by `asyncio.to_thread`, by a socket's host name, and by a query's offsets.
+_IMPORTED_LATE = (
+    *("scipy.cluster.hierarchy", "concurrent.futures.thread"),
+    *("encodings.idna", "encodings.utf_16_le"),
+)
 
 T = TypeVar("T")
 Keywords = ParamSpec("Keywords")
@@ -31,13 +39,15 @@ def wrap(
     on_prediction: Callable[[dict[str, Any]], object] | None = None,
     mode: Literal["inline", "background"] = "inline",
     sample: float = 1.0,
-    deadline: float | None = 0.5,
+    deadline: float | Literal["auto"] | None = "auto",
+    mask: bool = True,
+    single_user: bool = False,
     **unknown: Never,
 ) -> T:
     """A client of the same type whose search responses have a `qpp` block.
 
     `client` itself stays as it is. Closing the result writes out what is pending, and closes
-    only the connections that we opened.
+    only the connections that we opened. Wrapping sends no request.
 
     Args:
         client: A sync or async client of opensearch-py or elasticsearch-py.
@@ -48,11 +58,14 @@ def wrap(
         profile: A file from `calibrate` or `fit`, or such files by index pattern.
         judge: A cross-encoder's name, or a function that scores texts against a query.
         log: Where records go: a path, a sink, a logger, or a list of them.
-        redact: Gives the text to log for a query's text, or None to log none.
+        redact: Gives the text to log for a query's masked text, or None to log none.
         on_prediction: Is called with each record.
         mode: "inline" attaches the block. "background" returns at once, and only logs it.
         sample: The share of calls to score, from 0 to 1.
         deadline: The most seconds to wait for our requests after the search. None has no limit.
+            "auto" waits as long as the search took, from 0.1 to 0.5, and within its time-out.
+        mask: Whether records have "[email]" and "[card]" in the place of those.
+        single_user: Promises that the client's signer or subclasses always act as one user.
 
     Raises:
         OptionError: For a bad argument. A search never raises an error of ours.
@@ -61,7 +74,17 @@ def wrap(
     is_client = hasattr(client, "search") and not isinstance(client, type)
     transport = unborrowed(getattr(client, "transport", None)) if is_client else None
     install = library_of(type(transport)).install
-    return cast(T, install(client, borrow(transport, Options(keywords))))
+    return cast(T, install(client, borrow(transport, _ready(type(transport), keywords))))
+
+
+def _ready(transport: type, keywords: dict[str, Any]) -> Options:
+    """The options, with all code and models loaded: the first search has no time for that."""
+    options = Options(keywords)
+    sender_class(transport)
+    extras = (each.definition.extra for each in options.predictors)
+    for module in (*_IMPORTED_LATE, *(extra[1] for extra in extras if extra)):
+        import_module(module)
+    return options
 
 
 def _with_keywords_of(
@@ -80,7 +103,7 @@ def transport_class(base: type, **keywords: Any) -> type:
     if not isinstance(base, type):
         raise OptionError(f"base must be a transport class, not {base!r}.")
     library_of(base)
-    return predicting_class(base, Options(keywords))
+    return predicting_class(base, _ready(base, keywords))
 
 
 def counters(client: Any) -> dict[str, int]:

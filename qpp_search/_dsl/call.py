@@ -1,9 +1,13 @@
 """A call of the application's, in no client library's terms."""
 
+import math
 import re
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
+from contextvars import Context
 from dataclasses import dataclass, field
+from hashlib import blake2b
+from threading import Thread
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -19,16 +23,33 @@ _TRACING = re.compile(
 
 
 @dataclass(slots=True)
+class Caller:
+    """Who makes a call, so that our requests can run as that user. A `Sender` finds it out."""
+
+    headers: dict[str, str]  # for our requests
+    # If the app's own code signs each request: a digest of what it adds, and where it ran.
+    mark: bytes = b""
+    thread: Thread | None = None
+    context: Context | None = None
+    known: bool = True  # if not, nothing may be sent
+    identity: bytes = field(init=False)  # equal for two callers only if they have the same rights
+
+    def __post_init__(self) -> None:
+        self.identity = identity_of(self.headers) + self.mark if self.known else b"unknown"
+
+
+@dataclass(slots=True)
 class AppCall:
     """A `_search` or `_msearch` of the app's, copied so that the app is free to change its own."""
 
     path: str
     params: dict[str, str]
     body: bytes | None
-    headers: dict[str, str]  # with names in lower case
-    timeout: float | None
+    caller: Caller
+    timeout: float  # infinite if it has none
     context: dict[str, str]  # from `qpp_search.context`
     timestamp: float = field(default_factory=time.time)
+    started: float = field(default_factory=time.monotonic)
 
     @classmethod
     def read(
@@ -36,7 +57,7 @@ class AppCall:
         url: str,
         params: Mapping[str, Any] | None,
         body: str | bytes | None,
-        headers: Mapping[str, str] | None,
+        caller: Caller,
         timeout: object = None,
     ) -> "AppCall":
         """Call it in the thread or task that searches."""
@@ -46,19 +67,17 @@ class AppCall:
             path,
             merged | {name: as_param(value) for name, value in (params or {}).items()},
             body.encode("utf-8", "surrogatepass") if isinstance(body, str) else body,
-            {name.lower(): value for name, value in (headers or {}).items()},
-            timeout if isinstance(timeout, int | float) and timeout > 0 else None,
+            caller,
+            timeout if isinstance(timeout, int | float) and timeout > 0 else math.inf,
             given_context.get({}),
         )
 
-    @property
-    def identity(self) -> Hashable:
-        """Equal for two calls only if they have the same rights."""
-        return frozenset(
-            (name, value)
-            for name, value in self.headers.items()
-            if not (name in OWN_HEADERS or _TRACING.fullmatch(name))
-        )
+
+def identity_of(headers: Mapping[str, str]) -> bytes:
+    """A digest of the headers that may grant rights. So a cache's keys hold no token."""
+    granting = (name for name in headers if not (name in OWN_HEADERS or _TRACING.fullmatch(name)))
+    listed = repr([(name, headers[name]) for name in sorted(granting)])
+    return blake2b(listed.encode(), digest_size=16).digest()
 
 
 def as_param(value: Any) -> str:

@@ -35,6 +35,10 @@ MESSAGES = {
     ),
     "result_window": "The index allows no search this deep; raise `index.max_result_window`.",
     # An extra request failed. What lasts comes before what passes, and a cause before its effect.
+    "unknown_caller": (
+        "Extra requests might not run as the user who searched, so none was sent; pass credentials "
+        "with the call or from a context variable, or set `single_user`."
+    ),
     "forbidden": "The {} request was refused; grant the permissions in the production guide.",
     "unsupported": "The engine rejected the {} request; look for qpp-search in its log.",
     "overloaded": "The cluster was too busy for the {} request; lower `sample` if this persists.",
@@ -43,6 +47,7 @@ MESSAGES = {
     "bad_reply": "The reply to the {} request was unreadable; check any proxy before the cluster.",
     "deadline": "The {} request missed the deadline; raise `deadline` or use background mode.",
     "backing_off": "Extra requests are paused while the cluster struggles; they resume unaided.",
+    "fell_behind": "Background scoring fell behind; lower `sample`, or give a `deadline`.",
     # One input is missing, and the rest is there.
     "no_term_vectors": (
         "The engine keeps no text for the field {!r}; keep it in `_source`, or map it with "
@@ -50,6 +55,7 @@ MESSAGES = {
     ),
     "document_too_large": "A top hit's {!r} is over 1,000,000 characters; index shorter passages.",
     "documents_changed": "A top hit changed or was deleted during the search; search again.",
+    "no_terms": "The query or its hits have no words in the fields that are read; check `fields`.",
     "no_embeddings": "The hits have no vector in {!r}; check `vector_field` and the `_source`.",
     "judge_failed": "The judge failed ({}); it must return one finite number for each text.",
     "profile_mismatch": "The profile was made for other fields ({}); make one for these.",
@@ -64,7 +70,7 @@ MESSAGES = {
 }
 
 STRAIN = {"overloaded", "deadline", "server_error", "connection", "bad_reply"}
-PASSING = {*STRAIN, "backing_off"}
+PASSING = {*STRAIN, "backing_off", "fell_behind", "unknown_caller"}  # never remembered
 
 _logged: set[type] = set()
 
@@ -95,9 +101,9 @@ def internal_error(error: Exception) -> Unavailable:
     return Unavailable("internal_error", type(error).__name__)
 
 
-def from_status(status: int, purpose: str) -> Unavailable:
-    """The reason for an HTTP error."""
-    if status in (401, 403):
+def from_status(status: int, error: object, purpose: str) -> Unavailable:
+    """The reason for an HTTP error. A role that the engine cannot apply gives a 500."""
+    if status in (401, 403) or (status >= 500 and "security_exception" in str(error)):
         return Unavailable("forbidden", purpose)
     if status == 429:
         return Unavailable("overloaded", purpose)

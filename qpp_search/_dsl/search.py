@@ -18,6 +18,7 @@ MAX_BODY_BYTES = 10 * 2**20
 
 _PATH = re.compile(r"(?:/(_all|[^/_][^/]*))?/_(m?)search/?")
 _RANKERS = ("knn", "retriever", "rank", "sub_searches")
+_encode = json.Encoder(enc_hook=str, decimal_format="number").encode
 _URL_QUERY = {"q": "query", "df": "default_field", "analyzer": "analyzer"}
 
 
@@ -31,6 +32,12 @@ def responses_in(body: object, url: str) -> list[Json]:
     match = _PATH.fullmatch(url.partition("?")[0])
     items = body.get("responses", []) if match and match[2] and isinstance(body, dict) else [body]
     return [item for item in items if isinstance(item, dict)]
+
+
+def snapshot(reply: Any) -> bytes:
+    """A copy of the parts of a reply that we read. Its aggregations may be large."""
+    read = ("hits", "_shards", "timed_out", "error", "responses")
+    return _encode({key: reply[key] for key in read if key in reply})
 
 
 def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterator["Search"]:

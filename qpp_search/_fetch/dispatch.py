@@ -1,6 +1,5 @@
 """Turns steps into rounds of HTTP, less what the circuit breaker holds back."""
 
-from collections.abc import Hashable
 from typing import Any
 
 from qpp_search._dsl.reasons import STRAIN, Unavailable
@@ -13,10 +12,18 @@ from qpp_search._sending.run import Rounds
 class Dispatch:
     """The extra requests of one identity's call. The breaker hears how they went, once."""
 
-    def __init__(self, identity: Hashable, breaker: CircuitBreaker | None) -> None:
+    def __init__(
+        self,
+        identity: bytes,
+        breaker: CircuitBreaker | None,
+        hold: Unavailable | None,
+        admitted: bool,
+    ) -> None:
+        """With `hold`, every request fails for that reason. `admitted` ones ignore a pause."""
         self._identity = identity
         self._breaker = breaker
-        self._admitted: bool | None = None
+        self._hold = hold
+        self._admitted: bool | None = admitted or None  # None until the breaker is asked
         self._strain: str | None = None
 
     def rounds(self, steps: Steps[Any]) -> Rounds:
@@ -40,15 +47,15 @@ class Dispatch:
                         self._learn(request, answer, rejected)
             replies = [answers[id(request)] for request in requests]
         if self._breaker and self._admitted:
-            self._breaker.report(self._strain)
+            self._breaker.report(self._identity, self._strain)
 
     def _held_back(self, request: Request) -> Unavailable | None:
-        if self._breaker is None:
-            return None
+        if self._hold or self._breaker is None:
+            return self._hold
         if refusal := self._breaker.refusal(self._identity, request):
             return refusal
         if self._admitted is None:
-            self._admitted = self._breaker.admit()
+            self._admitted = self._breaker.admit(self._identity)
         if self._strain == "overloaded" or not self._admitted:
             return Unavailable("backing_off")
         return None

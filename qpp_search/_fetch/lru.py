@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Hashable, Iterable
+from operator import itemgetter
 from typing import Generic, Protocol, TypeVar
 
 from cachetools import LRUCache
 
-_ENTRY_BYTES = 500  # a key and the cache's own records of it
+_ENTRY_BYTES = 400  # the cache's own records, and a key apart from its text
+_ABSENT = None, 0
 
 
 class Sized(Protocol):
@@ -27,8 +29,8 @@ class Cache(Generic[Value]):
         self.hits = 0
         self.misses = 0
         self._lock = threading.Lock()
-        self._values: LRUCache[Hashable, Value] = LRUCache(
-            megabytes * 2**20, lambda value: value.nbytes + _ENTRY_BYTES
+        self._values: LRUCache[Hashable, tuple[Value, int]] = LRUCache(
+            megabytes * 2**20, itemgetter(1)
         )
 
     @property
@@ -43,7 +45,7 @@ class Cache(Generic[Value]):
     def get_many(self, keys: Iterable[Hashable]) -> list[Value | None]:
         """A value or None for each key."""
         with self._lock:
-            values = [self._values.get(key) for key in keys]
+            values = [self._values.get(key, _ABSENT)[0] for key in keys]
             missed = sum(value is None for value in values)
             self.misses += missed
             self.hits += len(values) - missed
@@ -52,11 +54,18 @@ class Cache(Generic[Value]):
     def pop(self, key: Hashable) -> Value | None:
         """Take the value out, if it is there."""
         with self._lock:
-            return self._values.pop(key, None)
+            return self._values.pop(key, _ABSENT)[0]
 
     def put(self, key: Hashable, value: Value) -> None:
         """Store `value`, or weigh it again. One that is larger than the cache is not kept."""
+        weight = value.nbytes + _text_bytes(key) + _ENTRY_BYTES
         with self._lock:
             self._values.pop(key, None)
-            if value.nbytes + _ENTRY_BYTES <= self._values.maxsize:
-                self._values[key] = value
+            if weight <= self._values.maxsize:
+                self._values[key] = value, weight
+
+
+def _text_bytes(key: object) -> int:
+    if isinstance(key, tuple):
+        return sum(map(_text_bytes, key))
+    return key.__sizeof__() if isinstance(key, str | bytes) else 0

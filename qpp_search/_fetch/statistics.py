@@ -18,7 +18,8 @@ from qpp_search._fetch.text_fields import TextField
 
 DRIFT = 0.01
 _MAX_TERMS = 80_000  # for one field; past it, the frequencies are learnt anew
-_TERM_BYTES = 150
+_MAX_BYTES = 12 * 2**20  # likewise
+_TERM_BYTES = 140  # apart from its letters
 _serial = count()
 
 # A term's document frequency and its number of occurrences, as the two parts of a complex
@@ -52,11 +53,7 @@ class Corpus:
     totals: Totals
     frequencies: dict[str, Frequency] = field(default_factory=dict)
     serial: int = field(default_factory=lambda: next(_serial))
-
-    @property
-    def nbytes(self) -> int:
-        """Its weight in a cache."""
-        return _TERM_BYTES * len(self.frequencies)
+    nbytes: int = 0  # its weight in a cache
 
     def explains(self, analysis: "Analysis") -> bool:
         """False once the totals, or the documents that hold a query's term, have moved by 1%."""
@@ -68,10 +65,12 @@ class Corpus:
 
     def learn(self, frequencies: dict[str, Frequency]) -> None:
         """Add these, after forgetting the rest if there would be too many."""
-        if len(self.frequencies) + len(frequencies) > _MAX_TERMS:
-            self.frequencies = {}  # not cleared: another thread may be reading it
-        if len(frequencies) <= _MAX_TERMS:
+        size = _TERM_BYTES * len(frequencies) + sum(map(len, frequencies))
+        if len(self.frequencies) + len(frequencies) > _MAX_TERMS or self.nbytes + size > _MAX_BYTES:
+            self.frequencies, self.nbytes = {}, 0  # not cleared: another thread may be reading it
+        if len(frequencies) <= _MAX_TERMS and size <= _MAX_BYTES:
             self.frequencies.update(frequencies)
+            self.nbytes += size
 
 
 @dataclass

@@ -41,10 +41,11 @@ def find_subject(
 ) -> Subject | Unavailable:
     """The fields to read: those `chosen`, else those that the query searches."""
     clauses = tuple(clause.fields for clause in parsed.clauses)
-    key = (clauses, frozenset(parsed.unranked_fields), frozenset(parsed.nested))
+    names = (clauses, frozenset(parsed.unranked_fields), frozenset(parsed.nested))
+    key = hash(names)  # so that the keys stay small
     subject: Subject | Unavailable | None = layout.subjects.get(key)
     if subject is None:
-        subject = _resolve(layout, *key, chosen)
+        subject = _resolve(layout, *names, chosen)
         if len(layout.subjects) >= _REMEMBERED:
             layout.subjects.clear()
         layout.subjects[key] = subject

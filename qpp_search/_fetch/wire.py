@@ -35,7 +35,7 @@ class Parcel:
         if isinstance(reply, Unavailable):
             problem = Unavailable(reply.code, purpose)
         elif reply[0] >= 300:
-            problem = from_status(reply[0], purpose)
+            problem = from_status(*reply, purpose)
         elif len(reply[1]) > MAX_REPLY_BYTES:
             problem = Unavailable("too_large", "the size of a reply")
         else:
@@ -81,7 +81,9 @@ def _multi_search(searches: list[SearchCall]) -> Parcel:
         lines += [{**search.params, "index": search.index} if search.index else search.params]
         lines += [search.body]
     # `status` is in every item, so that `filter_path` drops none and positions hold.
-    kept = {"status", "error.type", *_HEALTH}.union(*(search.keep for search in searches))
+    kept = {"status", "error.type", "error.root_cause.type", *_HEALTH}.union(
+        *(search.keep for search in searches)
+    )
     paths = ",".join(f"responses.{path}" for path in sorted(kept))
     body = b"".join(json.encode(line) + b"\n" for line in lines)
     return Parcel(
@@ -121,7 +123,7 @@ def _checked(reply: Json, request: Request) -> Reply:
     if not isinstance(request, SearchCall):
         return reply
     if "error" in reply:
-        return from_status(reply["status"], request.purpose)
+        return from_status(reply["status"], reply["error"], request.purpose)
     if reply["_shards"]["failed"]:
         failures = reply["_shards"].get("failures") or [{"reason": "unavailable"}]
         return from_error(failures[0]["reason"], request.purpose)

@@ -4,7 +4,7 @@ import queue
 import threading
 from collections.abc import Callable
 
-from qpp_search._runtime.worker import exiting
+from qpp_search._runtime.process import exiting
 
 _LINGER = 15.0
 
@@ -12,12 +12,18 @@ _LINGER = 15.0
 class Pool:
     """Starts threads as jobs need them, up to `size`. An idle one ends by itself."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, name: str, size: int) -> None:
+        self._name = f"qpp-{name}"
         self._size = size
         self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._threads = 0
         self._unfinished = 0
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a job waits for a thread."""
+        return self._unfinished > self._size
 
     def submit(self, job: Callable[[], None]) -> None:
         """`job` must not raise."""
@@ -28,7 +34,7 @@ class Pool:
         self._jobs.put(job)
         if grow:
             try:
-                threading.Thread(target=self._work, name="qpp-request", daemon=True).start()
+                threading.Thread(target=self._work, name=self._name, daemon=True).start()
             except RuntimeError:
                 if exiting():  # Python 3.12 starts no thread from then on, so stand in for it
                     self._jobs.put(None)
@@ -39,20 +45,25 @@ class Pool:
 
     def close(self) -> None:
         """End the idle threads. The pool stays usable."""
-        for _ in range(self._threads):
+        for _ in range(self._threads - self._unfinished):
             self._jobs.put(None)
 
     def _work(self) -> None:
         while True:
-            try:
-                job = self._jobs.get(timeout=_LINGER)
-            except queue.Empty:
-                job = None
-            if job:
-                job()
+            worked = self._run_next()
             with self._lock:
-                if job:
+                if worked:
                     self._unfinished -= 1
                 elif self._threads > self._unfinished:
                     self._threads -= 1
                     return
+
+    def _run_next(self) -> bool:
+        """A function of its own, so that an idle thread does not keep its last job alive."""
+        try:
+            job = self._jobs.get(timeout=_LINGER)
+        except queue.Empty:
+            return False
+        if job:
+            job()
+        return job is not None

@@ -4,10 +4,13 @@ import math
 import time
 from typing import Any
 
+from msgspec import json
+
 from qpp_search._dsl import Json
 from qpp_search._dsl.call import AppCall
+from qpp_search._dsl.ranking import served_hits
 from qpp_search._dsl.reasons import Unavailable, internal_error
-from qpp_search._dsl.search import Search, responses_in, split_call
+from qpp_search._dsl.search import Search, responses_in, snapshot, split_call
 from qpp_search._fetch.caches import Caches
 from qpp_search._fetch.steps import Steps, together
 from qpp_search._scoring.collector import EvidenceCollector
@@ -26,9 +29,10 @@ class SearchBatch:
 
     def __init__(self, calls: list[AppCall], options: Options, caches: Caches) -> None:
         self.calls = calls
-        self.identity = calls[0].identity
+        self.identity = calls[0].caller.identity
         self.ends = math.inf  # when the deadline passes
         self._options = options
+        self._caches = caches
         self._by_call = [
             [EvidenceCollector(search, call, options, caches) for search in _searches(call)]
             for call in calls
@@ -45,10 +49,9 @@ class SearchBatch:
         hits = sum(collector.top.hit_depth for collector in self._faults)
         return self._options.judge is not None or hits > _QUICK_HITS
 
-    def serve(self, replies: list[object]) -> None:
-        """Take the replies to the app's calls, and start the deadline."""
-        self._served = time.monotonic()
-        self.ends = self._served + self._options.deadline
+    def serve(self, replies: list[object], ends: float) -> None:
+        """Take the replies to the app's calls, and the time at which the deadline passes."""
+        self._served, self._replies, self.ends = time.monotonic(), replies, ends
         for call, collectors, reply in zip(self.calls, self._by_call, replies, strict=True):
             responses = responses_in(reply, call.path)
             if len(responses) != len(collectors):  # `filter_path` can drop items: which is unknown
@@ -56,6 +59,12 @@ class SearchBatch:
                 responses = [{"error": None} for _ in collectors]
             for collector, response in zip(collectors, responses, strict=True):
                 collector.top.serve(response)
+
+    def repeated(self, ends: float) -> "SearchBatch":
+        """The same searches from the start. The replies are copied, as the app may change them."""
+        again = SearchBatch(self.calls, self._options, self._caches)
+        again.serve([json.decode(snapshot(reply)) for reply in self._replies], ends)
+        return again
 
     def collect(self) -> Steps[Any]:
         """The steps of all collectors, side by side."""
@@ -74,7 +83,7 @@ class SearchBatch:
         scored: list[ScoredSearch] = []
         for collector, faults in self._faults.items():
             # The first is always worked out: it is one search's arithmetic, on what is paid for.
-            late = bool(scored) and not self._options.judge and self._is_overdue()
+            late = bool(scored) and not self._options.judge and self._is_overdue(collector)
             try:
                 scored.append(score(collector, self._options, faults + [_LATE] * late, not late))
             except Exception as error:
@@ -95,7 +104,9 @@ class SearchBatch:
     def _collect_one(self, collector: EvidenceCollector) -> Steps[None]:
         steps, replies = collector.collect(), None
         try:
-            while not (replies is not None and len(self._faults) > 1 and self._is_overdue()):
+            while not (
+                replies is not None and len(self._faults) > 1 and self._is_overdue(collector)
+            ):
                 replies = yield steps.send(replies)  # type: ignore[arg-type]
             self._faults[collector].append(_LATE)
         except StopIteration:
@@ -103,8 +114,10 @@ class SearchBatch:
         except Exception as error:
             self._faults[collector].append(internal_error(error))
 
-    def _is_overdue(self) -> bool:
-        return time.monotonic() > self.ends + _GRACE
+    def _is_overdue(self, collector: EvidenceCollector) -> bool:
+        """A search with no hits never is: its verdict costs nothing."""
+        late = time.monotonic() > self.ends + _GRACE
+        return late and bool(served_hits(collector.top.response or {}))
 
 
 def _searches(call: AppCall) -> list[Search]:

@@ -64,7 +64,7 @@ class EvidenceCollector:
         self.call = call
         self.skip = search.skip  # why there is no ranking to judge
         self.top = TopRanking(search, options.needs)
-        self._identity = call.identity
+        self._identity = call.caller.identity
         self._options = options
         self._caches = caches
         self._moved = False

@@ -14,6 +14,7 @@ from qpp_search._dsl.source import matches
 from qpp_search._model.judge import load_judge
 from qpp_search._model.profile import Profile, builtin_profile, load_profile
 from qpp_search._runtime.terminal import suggestion
+from qpp_search._scoring.deadline import Deadline
 from qpp_search.errors import OptionError, ProfileError
 from qpp_search.logs._log import sinks_from
 from qpp_search.predictors._catalog import DEFAULT_NAMES, predictor
@@ -25,15 +26,16 @@ DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("log", "redact", "on_prediction")),
     "mode": "inline",
     "sample": 1.0,
-    "deadline": 0.5,
+    "deadline": "auto",
+    "mask": True,
+    "single_user": False,
 }
-_BACKGROUND_DEADLINE = 5.0  # nobody waits for it, so a shorter one would only lose predictions
 
 
 class Options:
     """The keywords of `wrap`, checked, and what follows from them. Nothing changes them later.
 
-    `offline` is for a list of queries: it has no deadline and never backs off. `needs` asks for
+    `offline` is for a list of queries: it never backs off. `needs` asks for
     more evidence than the predictors and the profile read.
     """
 
@@ -55,13 +57,11 @@ class Options:
             raise OptionError(f"mode must be 'inline' or 'background', not {given['mode']!r}.")
         self.background = given["mode"] == "background"
         self.offline = offline
-        self.sample, deadline = given["sample"], given["deadline"]
+        self.mask, self.single_user = (_flag(key, given[key]) for key in ("mask", "single_user"))
+        self.sample = given["sample"]
         if not (_is_number(self.sample) and 0 <= self.sample <= 1):
             raise OptionError(f"sample must be a number from 0 to 1, not {self.sample!r}.")
-        if deadline is not None and not (_is_number(deadline) and deadline > 0):
-            raise OptionError(f"deadline must be seconds above 0, or None, not {deadline!r}.")
-        least = math.inf if offline else _BACKGROUND_DEADLINE * self.background
-        self.deadline = math.inf if deadline is None or deadline > 1e6 else max(deadline, least)
+        self.deadline = _deadline(given["deadline"])
         self.profiles = _profiles(given["profile"])
         for each in self.profiles.values():
             self._check(each)
@@ -107,6 +107,20 @@ def _function(option: str, value: Any) -> Callable[..., Any] | None:
     if value is not None and (not callable(value) or inspect.iscoroutinefunction(value)):
         raise OptionError(f"{option} must be a plain function, not {value!r}.")
     return value  # type: ignore[no-any-return]
+
+
+def _flag(option: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise OptionError(f"{option} must be True or False, not {value!r}.")
+    return value
+
+
+def _deadline(value: Any) -> Deadline:
+    if value is None or (isinstance(value, str) and value == "auto"):
+        return "auto" if value else math.inf
+    if not (_is_number(value) and value > 0):
+        raise OptionError(f"deadline must be seconds above 0, 'auto' or None, not {value!r}.")
+    return math.inf if value > 1e6 else float(value)
 
 
 def _is_number(value: object) -> bool:

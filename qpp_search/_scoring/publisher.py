@@ -20,7 +20,7 @@ class Publisher:
         """It waits for the callback, and for no sink."""
         options = self._options
         for search in scored if options.makes_records else ():
-            record = make_record(search, options.redact)
+            record = make_record(search, options.redact, options.mask)
             self.log.add(record)
             try:
                 if options.on_prediction:

@@ -10,26 +10,28 @@ import msgspec
 
 from qpp_search._scoring.result import ScoredSearch
 from qpp_search.logs import _record
+from qpp_search.logs._masking import masked
 from qpp_search.logs._record import CURVE_RANKS, MAX_TEXT, TOP, WORD, Record, encode, loggable
 from qpp_search.predictors._evidence import Evidence
 
 Redact = Callable[[str], str | None]
 
 
-def make_record(search: ScoredSearch, redact: Redact | None = None) -> Record:
+def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool = True) -> Record:
     """A new record, which shares nothing with the response."""
     typed = search.text
-    text = _redacted(typed, redact) if redact and typed is not None else typed
+    text = masked(typed) if mask and typed else typed
+    text = _redacted(text, redact) if redact and text is not None else text
     sent = datetime.fromtimestamp(search.timestamp, UTC)
-    evidence = search.evidence
+    evidence, hit_ids = search.evidence, search.hit_ids[: _record.MAX_HIT_IDS]
     record: Record = {
         "format": _record.FORMAT,
         "timestamp": sent.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "query_id": search.block["query_id"],
-        "user_query": loggable(text, MAX_TEXT),
-        "application": loggable(search.application),
-        "index": loggable(search.index),
-        "query_response_hit_ids": search.hit_ids[: _record.MAX_HIT_IDS],
+        "user_query": loggable(text, False, MAX_TEXT),
+        "application": loggable(search.application, mask),
+        "index": loggable(search.index, mask),
+        "query_response_hit_ids": [*map(masked, hit_ids)] if mask else hit_ids,
         "qpp": msgspec.json.decode(encode(search.block)),
         "scores": [],
         "barcode": [],
@@ -41,9 +43,9 @@ def make_record(search: ScoredSearch, redact: Redact | None = None) -> Record:
         record["scores"] = _rounded(evidence.scores[ranks].tolist())
         record["barcode"] = _rounded(evidence.barcode(TOP).tolist())
         terms = _missing_terms(evidence, typed, no_hits="no_hits" in record["qpp"]["signals"])
-        if redact:
+        if redact or text != typed:
             terms = _still_in(text or "", terms, whole_words=text != typed)
-        record["missing_terms"] = [loggable(term) for term in terms[: _record.MAX_TERMS]]
+        record["missing_terms"] = [loggable(term, False) for term in terms[: _record.MAX_TERMS]]
     return record
 
 

@@ -34,6 +34,7 @@ class ScoredSearch:
     hit_ids: list[str] = field(default_factory=list)  # of the page served
     evidence: Evidence | None = None  # None if the search was skipped
     fields: tuple[str, ...] = ()  # the text fields that were read
+    lacks: set[str] = field(default_factory=set)  # why the verdict missed inputs, as reason codes
 
 
 def make_block(
@@ -50,7 +51,7 @@ def make_block(
         "expected": assessment.verdict.expected,
         "profile": profile.name,
         "took_ms": 0.0,
-        "query_id": loggable(query_id) or str(uuid.uuid4()),
+        "query_id": loggable(query_id, options.mask) or str(uuid.uuid4()),
     }
 
 

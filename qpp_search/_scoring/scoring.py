@@ -14,6 +14,7 @@ from qpp_search._prediction import Status
 from qpp_search._scoring.collector import EvidenceCollector, Findings
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.result import Assessment, ScoredSearch, make_block
+from qpp_search._scoring.trust import is_trusted, lacks_of
 from qpp_search.predictors._evidence import Evidence
 from qpp_search.predictors._geometry import Floats
 
@@ -27,13 +28,16 @@ def score(
     search, found, response = collector.search, collector.found, collector.top.response or {}
     hits, problems = served_hits(response), [*faults, *found.problems]
     profile = options.profile_for(search.index, hits[0].get("_index") if hits else None)
+    lacks: Problems = []
     evidence = _evidence(collector, profile) if compute and not collector.skip else None
     if evidence is None:
         reason = collector.skip or foremost(problems) or Unavailable("no_ranking")
         assessment = Assessment("skipped" if collector.skip or not problems else "error", reason)
     else:
         problems += [Unavailable("incomplete_results")] if is_incomplete(response) else []
-        assessment = _assess(evidence, found, problems, options, profile)
+        lacks = lacks_of(evidence, problems)
+        trusted = is_trusted(lacks, profile)
+        assessment = _assess(evidence, found, problems + lacks, trusted, options, profile)
     text = found.text
     # Only text gives scores that differ, so a lone clause that does is no filter's value.
     if found.may_have_text and not text and evidence and len(set(evidence.scores)) > 1:
@@ -48,6 +52,7 @@ def score(
         [hit["_id"] for hit in hits if "_id" in hit],
         evidence,
         found.fields,
+        {lack.code for lack in lacks},
     )
 
 
@@ -80,9 +85,14 @@ def _evidence(collector: EvidenceCollector, profile: Profile) -> Evidence | None
 
 
 def _assess(
-    evidence: Evidence, found: Findings, problems: Problems, options: Options, profile: Profile
+    evidence: Evidence,
+    found: Findings,
+    problems: Problems,
+    trusted: bool,
+    options: Options,
+    profile: Profile,
 ) -> Assessment:
-    if options.judge and found.text and found.hit_texts:
+    if trusted and options.judge and found.text and found.hit_texts:
         try:
             evidence.judge_scores = _judged(options.judge, found.text, found.hit_texts)
         except Unavailable as problem:
@@ -90,9 +100,8 @@ def _assess(
     values = {predictor.name: predictor(evidence) for predictor in options.predictors}
     if len(evidence.scores) and not profile.suits(found.fields):
         problems.append(Unavailable("profile_mismatch", ", ".join(profile.fields or ())))
-        verdict = Verdict()
-    else:
-        verdict = profile.assess(evidence)
+        trusted = False
+    verdict = profile.assess(evidence) if trusted else Verdict()
 
     nulls = [p for p in options.predictors if values[p.name] is None]
     if not len(evidence.scores):  # with no hits there is nothing else to know, but for the query

@@ -4,6 +4,7 @@ import inspect
 from importlib import import_module
 from typing import Any, cast
 
+from qpp_search._sending.connection import package_of
 from qpp_search._sending.sender import Sender
 
 # By the package that defines the transport. Each is imported only when it is needed.
@@ -19,18 +20,18 @@ def library_class(transport: type) -> Any:
     return next((base for base in own if "Transport" in base.__name__), None)
 
 
-def sender_for(transport: Any) -> Sender:
+def sender_class(transport: type) -> type[Sender]:
+    """That of the transport's library, imported now."""
+    module, name = _SENDERS[package_of(library_class(transport))]
+    return cast(type[Sender], getattr(import_module(f"{__name__}.{module}"), name))
+
+
+def sender_for(transport: Any, single_user: bool, own_loop: bool = False) -> Sender:
     """A way to reach the nodes of `transport`, with its settings."""
-    module, name = _SENDERS[package_of(library_class(type(transport)))]
-    sender = getattr(import_module(f"{__name__}.{module}"), name)
-    return cast(Sender, sender(transport, is_async(type(transport))))
+    kind = type(transport)
+    return sender_class(kind)(transport, is_async(kind), single_user, own_loop)
 
 
 def is_async(transport: Any) -> bool:
     """Whether this transport class belongs to an async client."""
     return inspect.iscoroutinefunction(inspect.unwrap(transport.perform_request))
-
-
-def package_of(cls: type) -> str:
-    """The top-level package that defines the class."""
-    return cls.__module__.partition(".")[0]

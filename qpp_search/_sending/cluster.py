@@ -1,36 +1,35 @@
 """Plain JSON requests to the cluster of a sync client: for a log index, and for batches."""
 
-import os
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 
+from qpp_search._dsl.call import Caller
 from qpp_search._sending import is_async, library_class, sender_for
 from qpp_search._sending.http import Http, own_headers
-from qpp_search._sending.sender import Sender
 from qpp_search.errors import InputError, OptionError
+
+
+class ClusterTroubleError(InputError):
+    """A failure that may have passed in a moment."""
 
 
 class Cluster:
     """Borrows a client's settings but not its connections, so nothing here is scored or logged."""
 
     def __init__(self, client: Any, timeout: float | None) -> None:
-        self._transport = getattr(client, "transport", None)
-        if not library_class(type(self._transport)) or is_async(type(self._transport)):
+        transport = getattr(client, "transport", None)
+        if not library_class(type(transport)) or is_async(type(transport)):
             raise OptionError(
                 "A `log` index needs a sync OpenSearch or Elasticsearch client, "
                 f"not {type(client).__name__}."
             )
-        self.headers = dict(getattr(client, "_headers", {}))  # Elasticsearch keeps its login here
+        # Elasticsearch's client keeps its login among its headers.
+        self.caller = Caller(own_headers(getattr(client, "_headers", {})))
+        self.sender = sender_for(transport, single_user=True)
         self._timeout = timeout
-        self._senders: dict[int, Sender] = {}  # by process: connections do not survive a fork
         self._turn = 0
-
-    @property
-    def sender(self) -> Sender:
-        """The one for this process."""
-        return self._senders.setdefault(os.getpid(), sender_for(self._transport))
 
     def request(self, method: str, target: str, body: Any = None) -> tuple[int, Any]:
         """The status and JSON of the first node that answers. A body of bytes is JSON Lines."""
@@ -38,11 +37,10 @@ class Cluster:
         kind = "x-ndjson" if isinstance(body, bytes) else "json"
         data = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
         http = Http(method, path, tuple(parse_qsl(query)), data, f"application/{kind}")
-        sender, headers = self.sender, own_headers(self.headers)
         failure = "it has no node"
-        for _ in sender.nodes():
+        for _ in self.sender.nodes():
             try:
-                status, reply = sender.send(http, headers, self._timeout, self._turn)
+                status, reply = self.sender.prepare(http, self.caller, self._turn)(self._timeout)
             except Exception as error:
                 failure = type(error).__name__
                 self._turn += 1
@@ -50,8 +48,9 @@ class Cluster:
             try:
                 return status, msgspec.json.decode(reply)
             except ValueError:
-                raise InputError(f"The log cluster answered {status}, without JSON.") from None
-        raise InputError(f"The log cluster cannot be reached: {failure}.")
+                problem = f"The log cluster answered {status}, without JSON."
+                raise ClusterTroubleError(problem) from None
+        raise ClusterTroubleError(f"The log cluster cannot be reached: {failure}.")
 
 
 def cause(reply: Any) -> str:

@@ -18,7 +18,11 @@ class ElasticsearchSender(Sender):
         return [(node.base_url, node) for node in list(pool._alive_nodes.values()) or pool.all()]
 
     def _connect(self, node: Any) -> Any:
-        return type(node)(dataclasses.replace(node.config, connections_per_node=CONNECTIONS))
+        config = dataclasses.replace(node.config, connections_per_node=CONNECTIONS)
+        # A node on requests takes its authenticator out of the settings.
+        if auth := getattr(getattr(node, "session", None), "auth", None):
+            config._extras = {**config._extras, "requests.session.auth": auth}
+        return type(node)(config)
 
     def _request(
         self, connection: Any, http: Http, headers: dict[str, str], timeout: float | None

@@ -5,21 +5,12 @@ from typing import Any
 
 from qpp_search._sending.http import Http
 from qpp_search._sending.sender import CONNECTIONS, Sender
-from qpp_search._sending.tokens import Tokens
 
 _ERRORS = range(300, 600)
 
 
 class OpenSearchSender(Sender):
     """Sends on connections of opensearch-py."""
-
-    def __init__(self, transport: Any, is_async: bool) -> None:
-        super().__init__(transport, is_async)
-        auth = transport.kwargs.get("http_auth")
-        self._tokens = Tokens(auth) if callable(auth) else None
-
-    def credentials(self) -> dict[str, str]:
-        return self._tokens.headers() if self._tokens else {}
 
     def nodes(self) -> list[tuple[Hashable, Any]]:
         pool = self.transport.connection_pool
@@ -36,8 +27,6 @@ class OpenSearchSender(Sender):
             self.transport.kwargs | node | {"pool_maxsize": CONNECTIONS, "maxsize": CONNECTIONS}
         )
         settings.pop("loop", None)  # ours may run on another
-        if self._tokens and self._tokens.lent:
-            del settings["http_auth"]
         connection = self.transport.connection_class(**settings)
         # The app's own search has raised the same warnings, and its log is no place for ours.
         for noisy in ("_raise_warnings", "log_request_fail", "log_request_success"):

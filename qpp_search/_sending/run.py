@@ -2,68 +2,106 @@
 
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from typing import Any
 
 from qpp_search._dsl.call import AppCall
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._sending.drivers import Pending, Tasks, Threads
-from qpp_search._sending.http import Http, HttpReply, own_headers
+from qpp_search._sending.http import Http, HttpReply
 from qpp_search._sending.sender import Sender
 
 Rounds = Generator[list[Http], list[HttpReply], None]
 
-_SLOW_SEARCH = 10.0  # how long a request may run beside the app's search before the deadline starts
+OVERTIME = 5.0  # how long a reply may come after the deadline, and still fill the caches
 _LATE = Unavailable("deadline")
 
 
 class Run:
-    """Sends the first round when it is made, as the caller of `call`. `finish` does the rest."""
+    """Sends the first round when it is made, as the caller of `call`. `finish` does the rest.
+
+    `ends` is the time after which nothing is sent. A request that an `earlier` run has sent
+    already is not sent again: its reply is taken over.
+    """
 
     def __init__(
-        self, rounds: Rounds, call: AppCall, sender: Sender, driver: Threads | Tasks, wait: float
+        self,
+        rounds: Rounds,
+        call: AppCall,
+        sender: Sender,
+        driver: Threads | Tasks,
+        ends: float,
+        earlier: "Run | None" = None,
     ) -> None:
+        self.was_late = False  # whether the deadline cut it short
         self._rounds = rounds
+        self._call = call
         self._sender = sender
         self._driver = driver
-        self._headers = own_headers(call.headers)
-        self._timeout = call.timeout or math.inf
-        self._ends = time.monotonic() + (call.timeout or _SLOW_SEARCH) + wait
+        self._ends = ends
+        self._inherited: dict[Http, Pending] = dict(earlier._sent) if earlier else {}
+        self._sent: dict[Http, Pending] = {}
         self._round: list[Pending] | None = None
         self._advance(None)
 
-    async def finish(self, ends: float) -> None:
+    async def finish(self, ends: float = math.inf) -> None:
         """From the time `ends` on, all that is still asked for fails at once."""
-        self._ends = ends
+        self._ends = min(self._ends, ends)
         while (jobs := self._round) is not None:
             if unfinished := [job for job in jobs if not job.done()]:
-                await self._driver.wait(unfinished, _limit(max(ends - time.monotonic(), 0)))
+                await self._driver.wait(unfinished, _limit(max(self._ends - time.monotonic(), 0)))
+            replies = [job.result() if _has_result(job) else _LATE for job in jobs]
             if not all(job.done() for job in jobs):
-                self.cancel()
-            self._advance([job.result() if job.done() else _LATE for job in jobs])
+                self.was_late, self._ends = True, 0.0
+            self._advance(replies)
 
     def cancel(self) -> None:
-        """Send nothing more."""
+        """Send nothing more, and give up what is under way."""
         self._ends = 0.0
-        self._driver.cancel(self._round or ())
+        self._driver.cancel([*self._sent.values(), *self._inherited.values()])
 
     def _advance(self, replies: list[HttpReply] | None) -> None:
         try:
             requests = self._rounds.send(replies)  # type: ignore[arg-type]
             while time.monotonic() >= self._ends:
+                self.was_late |= bool(requests)
                 requests = self._rounds.send([_LATE] * len(requests))
-            self._round = [self._driver.start(self._fetch(http)) for http in requests]
         except StopIteration:
             self._round = None
+            return
+        self._round = [self._send(http) for http in requests]
+        self._sent.update(zip(requests, self._round, strict=True))
 
-    async def _fetch(self, http: Http) -> HttpReply:
-        if (left := self._ends - time.monotonic()) <= 0:
-            return _LATE
+    def _send(self, http: Http) -> Pending:
+        if http in self._inherited:
+            return self._inherited.pop(http)
+        context = self._call.caller.context  # a signer may find its credentials there
+        return self._start(http) if context is None else context.copy().run(self._start, http)
+
+    def _start(self, http: Http) -> Pending:
         try:
-            sent = self._sender.send(http, self._headers, _limit(min(left + 0.05, self._timeout)))
+            send: Callable[..., Any] | Exception = self._sender.prepare(http, self._call.caller)
+        except Exception as error:
+            send = error
+        return self._driver.start(self._fetch(send))
+
+    async def _fetch(self, send: Callable[..., Any] | Exception) -> HttpReply:
+        try:
+            if isinstance(send, Exception):
+                raise send
+            if (left := self._ends - time.monotonic()) <= 0:  # it has waited for a thread
+                return _LATE
+            sent = send(_limit(min(left + OVERTIME, self._call.timeout)))
             reply: HttpReply = await sent if self._sender.is_async else sent
+        except Unavailable as problem:
+            return problem.with_traceback(None)
         except Exception as error:
             return _LATE if "Timeout" in type(error).__name__ else Unavailable("connection")
         return reply
+
+
+def _has_result(job: Pending) -> bool:
+    return job.done() and not job.cancelled() and job.exception() is None
 
 
 def _limit(seconds: float) -> float | None:

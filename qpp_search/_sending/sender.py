@@ -1,13 +1,42 @@
-"""A way to send requests. A new client library needs one subclass of `Sender`."""
+"""A way to send requests as the caller. A new client library needs one subclass of `Sender`."""
 
+import asyncio
+import re
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextvars import copy_context
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
-from qpp_search._sending.http import Http
+from qpp_search._dsl.call import Caller, identity_of
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._runtime.process import per_process
+from qpp_search._sending.connection import OwnConnection, Rehearsed
+from qpp_search._sending.http import Http, own_headers
 
 CONNECTIONS = 64  # to each node
+
+# Neither is sent. If the app's code adds the same to both, it adds a token and no signature.
+_SAMPLE = Http("POST", "/qpp-search-rehearsal/_search", body=b"{}")
+_OTHER_SAMPLE = Http("GET", "/qpp-search-rehearsal")
+_AWS_KEY = re.compile(r"AWS4-\S+ Credential=[^/]+")
+
+
+@dataclass
+class _SharedConnections:
+    """Ours to one transport's nodes. All wraps of it use them, and the last to close ends them."""
+
+    opened: dict[Hashable, OwnConnection] = field(default_factory=dict)  # by node
+    users: WeakSet["Sender"] = field(default_factory=WeakSet)
+
+
+# By transport, and then by event loop and `single_user`.
+_shared = per_process(WeakKeyDictionary[Any, dict[tuple[Any, bool], _SharedConnections]])
+_lock = per_process(lambda: threading.Lock())
 
 
 class Sender(ABC):
@@ -17,10 +46,11 @@ class Sender(ABC):
     its few connections. We open our own connection to each node that it holds alive.
     """
 
-    def __init__(self, transport: Any, is_async: bool) -> None:
+    def __init__(self, transport: Any, is_async: bool, single_user: bool, own_loop: bool) -> None:
         self.transport = transport
         self.is_async = is_async
-        self._own_connections: dict[Hashable, Any] = {}
+        self._single_user = single_user
+        self._on_callers_loop = is_async and not own_loop
         self._turns = count()
 
     @abstractmethod
@@ -41,28 +71,94 @@ class Sender(ABC):
     def _reply(self, raw: Any) -> tuple[int, str | bytes]:
         """The status and the body in what `_request` gives."""
 
-    def credentials(self) -> dict[str, str]:
-        """Headers that the connections would add for the thread or task that calls this."""
-        return {}
+    def identify(self, headers: dict[str, str]) -> Caller:
+        """Who makes a call with these headers. Call it in the thread or task that searches."""
+        connection, ours = self._connection(0), own_headers(headers)
+        if not (connection.signs or connection.is_subclass):
+            return Caller(ours)
+        try:
+            sample = self._rehearse(connection, _SAMPLE, ours)
+            if not connection.is_subclass:
+                other = self._rehearse(connection, _OTHER_SAMPLE, ours)
+                if identity_of(other.headers) == identity_of(sample.headers):
+                    return Caller(
+                        own_headers(sample.headers) | {"x-opaque-id": ours["x-opaque-id"]}
+                    )
+        except Unavailable:
+            return Caller(ours, known=False)
+        return Caller(ours, _mark(sample), threading.current_thread(), copy_context())
 
-    def send(
-        self, http: Http, headers: dict[str, str], timeout: float | None, turn: int | None = None
-    ) -> Any:
-        """The status and body after a single attempt; awaitable if the client is async.
+    def prepare(self, http: Http, caller: Caller, turn: int | None = None) -> Callable[..., Any]:
+        """A function of a time-out that makes one attempt, and gives the status and the body.
 
-        The nodes take turns, unless `turn` picks one.
+        Its result is awaitable if the client is async. The nodes take turns, unless `turn` picks
+        one. Either step raises `Unavailable` if the request might not run as the caller.
         """
-        nodes, opened = self.nodes(), self._own_connections
-        key, node = nodes[(next(self._turns) if turn is None else turn) % len(nodes)]
-        connection = opened.get(key) or opened.setdefault(key, self._connect(node))
-        headers = headers | {"content-type": http.content_type}
-        raw = self._request(connection, http, headers, timeout)
-        return self._awaited(raw) if self.is_async else self._reply(raw)
+        if not caller.known:
+            raise Unavailable("unknown_caller")
+        connection = self._connection(next(self._turns) if turn is None else turn)
+        headers = caller.headers | {"content-type": http.content_type}
+        if connection.signs and caller.mark:
+            # Only a sync search still has its thread to itself.
+            if self.is_async or threading.current_thread() is not caller.thread:
+                self._confirm(caller)
+            headers = self._rehearse(connection, http, headers).headers
+            headers.pop("content-length", None)
+
+        def send(timeout: float | None) -> Any:
+            if connection.is_subclass:  # its code runs again, here
+                self._confirm(caller)
+            raw = self._request(connection.real, http, headers, timeout)
+            return self._awaited(raw) if self.is_async else self._reply(raw)
+
+        return send
+
+    def close(self) -> list[Any]:
+        """Close our connections if no other wrap uses them. If async, await each of the results."""
+        with _lock():
+            shared = self._shared()
+            shared.users.discard(self)
+            closing = [] if shared.users else [*shared.opened.values()]
+            shared.opened = shared.opened if shared.users else {}
+        return [connection.real.close() for connection in closing]
 
     async def _awaited(self, raw: Any) -> tuple[int, str | bytes]:
         return self._reply(await raw)
 
-    def close(self) -> list[Any]:
-        """Close our connections. With an async client, await each item of the result."""
-        opened, self._own_connections = self._own_connections, {}
-        return [connection.close() for connection in opened.values()]
+    def _confirm(self, caller: Caller) -> None:
+        """Raise unless the app's code chooses the caller's credentials in this thread too."""
+        if _mark(self._rehearse(self._connection(0), _SAMPLE, caller.headers)) != caller.mark:
+            raise Unavailable("unknown_caller")
+
+    def _rehearse(self, connection: OwnConnection, http: Http, headers: Any) -> Rehearsed:
+        return connection.rehearse(
+            lambda stand_in: self._request(stand_in, http, {**headers}, None)
+        )
+
+    def _connection(self, turn: int) -> OwnConnection:
+        nodes = self.nodes()
+        key, node = nodes[turn % len(nodes)]
+        with _lock():
+            shared = self._shared()
+            shared.users.add(self)
+        return shared.opened.get(key) or shared.opened.setdefault(
+            key, OwnConnection(partial(self._connect, node), self._single_user)
+        )
+
+    def _shared(self) -> _SharedConnections:
+        place = asyncio._get_running_loop() if self._on_callers_loop else None, self._single_user
+        places = _shared().setdefault(self.transport, {})
+        if place not in places:
+            for ended in [old for old in places if old[0] and old[0].is_closed()]:
+                del places[ended]
+            places[place] = _SharedConnections()
+        return places[place]
+
+
+def _mark(sample: Rehearsed) -> bytes:
+    """Equal only if the same user would send the sample."""
+    headers = sample.headers | {":url": sample.url, ":body": repr(sample.body)}
+    # An AWS signature changes each second, but it names its key.
+    if key := _AWS_KEY.match(headers.get("authorization", "")):
+        headers |= {"authorization": key[0], "x-amz-date": ""}
+    return identity_of(headers)

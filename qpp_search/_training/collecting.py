@@ -1,11 +1,13 @@
 """Keeps what training needs from a list of queries."""
 
 import random
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from qpp_search._evaluation.runner import QueryRunner
 from qpp_search._model.features.group import TOP
+from qpp_search._model.profile import LASTING_LACKS
 from qpp_search._training.examples import RANGE_DEPTHS, Example
 from qpp_search._training.labels import LABELLED_HITS, model_label
 from qpp_search.predictors.definition import Needs
@@ -21,6 +23,13 @@ class Collected:
     rankings: dict[str, list[str]] = field(default_factory=dict)
     labels: dict[str, float] = field(default_factory=dict)
     fields: tuple[str, ...] | None = None  # those read, if the template names just those
+    lacks: Counter[str] = field(default_factory=Counter)  # the searches that had each
+
+    @property
+    def made_without(self) -> tuple[str, ...]:
+        """The lasting lacks that most of the searches with hits had."""
+        with_hits = sum(bool(example.features) for example in self.examples.values())
+        return tuple(code for code in LASTING_LACKS if 2 * self.lacks[code] > with_hits)
 
 
 def collect(
@@ -46,6 +55,7 @@ def collect(
                 evidence = replace(evidence, judge_scores=None)
             found.examples[name] = Example.of(evidence, [k for k in RANGE_DEPTHS if k <= deepest])
             found.rankings[name] = search.hit_ids
+            found.lacks.update(search.lacks)
             if len(evidence.scores) and evidence.repeatable:
                 found.fields = search.fields
     # Patterns and default fields follow the mapping, so a profile is not tied to them.

@@ -5,9 +5,11 @@ import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from io import FileIO
 from pathlib import Path
 
+from qpp_search._runtime.process import on_real_thread
 from qpp_search.errors import OptionError
 from qpp_search.logs._record import Record, encode
 from qpp_search.logs._sink import PartlyWrittenError
@@ -19,11 +21,11 @@ class FileSink:
     """Appends to `path`. It is opened anew for each batch, which survives forks and rotation."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = self.destination = Path(path).expanduser().absolute()
         if self.path.suffix.lower() not in _SUFFIXES and self.path.parent != Path("/dev"):
             raise OptionError(f"`log` is plain JSON Lines, so {self.path} must end in .jsonl.")
         try:
-            FileIO(self.path, "a+").close()
+            self._open().close()
         except FileNotFoundError:
             raise OptionError(
                 f"`log` is in a folder that does not exist: {self.path.parent}."
@@ -38,8 +40,15 @@ class FileSink:
 
     def append(self, lines: Sequence[bytes]) -> None:
         """Append records that are encoded already."""
+        on_real_thread(self._append, lines)
+
+    def _open(self) -> FileIO:
+        # A new file is its owner's alone, since it holds what people have typed.
+        return FileIO(self.path, "a+", opener=partial(os.open, mode=0o600))
+
+    def _append(self, lines: Sequence[bytes]) -> None:
         data = b"\n".join([*lines, b""])
-        with FileIO(self.path, "a+") as file, _locked(file):
+        with self._open() as file, _locked(file):
             if _ends_in_torn_line(file):
                 file.write(b"\n")
             written = 0

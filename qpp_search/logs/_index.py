@@ -4,9 +4,10 @@ import re
 import time
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from qpp_search._sending.cluster import Cluster, cause
+from qpp_search._sending.cluster import Cluster, ClusterTroubleError, cause
 from qpp_search._sending.http import index_path
 from qpp_search.errors import InputError, OptionError
 from qpp_search.logs._record import FORMAT, MAX_TEXT, Record, encode
@@ -15,8 +16,9 @@ from qpp_search.logs._sink import PartlyWrittenError
 _MARK = "qpp_search_log"
 _INDEX_NAME = re.compile(r'(?![-_+]|\.\.?$)[^A-Z\s\\/*?"<>|,#:]{1,255}')
 _TIMEOUT = 10.0
-_PAUSE = 0.25  # between small batches, so that light traffic is not one bulk request a search
+_PAUSE = 0.05  # between small batches, so that light traffic is not one bulk request a search
 _SMALL_BATCH = 500
+_RETRY_AFTER = (0.3, 1.2)  # seconds
 
 
 def index_mappings() -> dict[str, Any]:
@@ -67,27 +69,37 @@ class IndexSink:
         self._path = index_path(index)
         self._cluster = Cluster(client, _TIMEOUT)
         self._last_write = 0.0
+        self.destination = client.transport, self._cluster.caller.identity, index
 
     def write(self, records: Sequence[Record]) -> None:
-        """Send the records in one bulk request."""
+        """Send the records in one bulk request, and twice more if the cluster is in trouble."""
         if not records:
             return
         if len(records) < _SMALL_BATCH:
             time.sleep(max(0.0, self._last_write + _PAUSE - time.monotonic()))
         self._last_write = time.monotonic()
-        self._claim_index()
-        # With ids of our own, a batch that is sent again to another node is not stored twice.
+        # With ids of our own, a batch that is sent again is not stored twice.
         body = b"".join(
             b"%s\n%s\n" % (encode({"create": {"_id": uuid.uuid4().hex}}), encode(record))
             for record in records
         )
+        for pause in _RETRY_AFTER:
+            with suppress(ClusterTroubleError):
+                outcomes = self._store(body)
+                if all(outcome["status"] < 429 for outcome in outcomes):
+                    break
+            time.sleep(pause)
+        else:
+            outcomes = self._store(body)
+        if refused := [outcome for outcome in outcomes if outcome["status"] not in (201, 409)]:
+            raise PartlyWrittenError(len(refused), f"index {self.index}: {cause(refused[0])}")
+
+    def _store(self, body: bytes) -> list[Any]:
+        self._claim_index()
         wanted = "filter_path=error.type,items.*.status,items.*.error.type"
         status, reply = self._cluster.request("POST", f"{self._path}/_bulk?{wanted}", body)
         self._check(status, reply)
-        outcomes = [item["create"] for item in reply["items"]]
-        refused = [outcome for outcome in outcomes if outcome["status"] not in (201, 409)]
-        if refused:
-            raise PartlyWrittenError(len(refused), f"index {self.index}: {cause(refused[0])}")
+        return [item["create"] for item in reply["items"]]
 
     def _claim_index(self) -> None:
         """Before each batch, as a deleted index would come back with guessed mappings."""
@@ -104,4 +116,5 @@ class IndexSink:
 
     def _check(self, status: int, reply: Any) -> None:
         if status >= 300:
-            raise InputError(f"The log index {self.index} answered {status}: {cause(reply)}.")
+            kind = ClusterTroubleError if status >= 429 else InputError
+            raise kind(f"The log index {self.index} answered {status}: {cause(reply)}.")

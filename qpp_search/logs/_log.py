@@ -4,13 +4,17 @@ import inspect
 import logging
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from weakref import WeakValueDictionary
 
 import msgspec
 
-from qpp_search._runtime.worker import PATIENCE, Worker
+from qpp_search._runtime.pool import Pool
+from qpp_search._runtime.process import PATIENCE, per_process
+from qpp_search._runtime.worker import Worker
 from qpp_search.errors import OptionError
 from qpp_search.logs._file import FileSink
+from qpp_search.logs._index import IndexSink
 from qpp_search.logs._record import Record, encode
 from qpp_search.logs._sink import LoggingSink, PartlyWrittenError, Sink
 from qpp_search.logs._telemetry import OpenTelemetrySink
@@ -18,6 +22,9 @@ from qpp_search.logs._telemetry import OpenTelemetrySink
 CAPACITY = 64 << 20  # bytes of records that wait for one sink
 BATCH = 1_000
 _BEHIND = CAPACITY // 16
+
+_pool = per_process(lambda: Pool("log", 32))
+_lanes = per_process(WeakValueDictionary[Hashable, "_Lane"])
 
 
 def sinks_from(option: object) -> list[Sink]:
@@ -46,15 +53,16 @@ def _sink(item: object) -> Sink:
 
 
 class Log:
-    """Make a new one after a fork. The sinks can be the same."""
+    """One client's way to its sinks. Make a new one after a fork; the sinks can be the same."""
 
     def __init__(self, sinks: Sequence[Sink]) -> None:
-        self._lanes = [_Lane(sink) for sink in sinks]
+        self._lanes = [_lanes().setdefault(_destination(sink), _Lane(sink)) for sink in sinks]
+        self._dropped_before = sum(lane.dropped for lane in self._lanes)
 
     @property
     def dropped(self) -> int:
-        """Records lost so far, counted once for each sink that lost them."""
-        return sum(lane.dropped for lane in self._lanes)
+        """Records that its sinks have lost since it was made, counted once for each sink."""
+        return sum(lane.dropped for lane in self._lanes) - self._dropped_before
 
     def add(self, record: Record) -> None:
         """Never waits for a sink, and never raises."""
@@ -68,6 +76,12 @@ class Log:
             lane.flush(max(0.0, deadline - time.monotonic()))
 
 
+def _destination(sink: Sink) -> Hashable:
+    """Clients that write to the same place share a queue, so a stuck sink holds only one thread."""
+    ours = FileSink, IndexSink, LoggingSink
+    return sink.destination if isinstance(sink, ours) and type(sink) in ours else id(sink)
+
+
 class _Lane(Worker[bytes]):
     """Queues records as JSON: that is small, and out of reach of whoever else holds the dict."""
 
@@ -77,9 +91,7 @@ class _Lane(Worker[bytes]):
         # Each system call hands the interpreter to a busy thread for 5 ms. To keep up with
         # one, a file takes all that is waiting at once.
         batch = CAPACITY if self._file else BATCH
-        super().__init__(
-            f"log's {type(sink).__name__}", self._write, capacity=CAPACITY, batch=batch
-        )
+        super().__init__(f"log's {type(sink).__name__}", self._write, _pool(), CAPACITY, batch)
 
     def add(self, record: Record) -> None:
         try:

@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from qpp_search.logs._masking import masked
+
 Record = dict[str, Any]
 
 FORMAT = 1
@@ -22,6 +24,6 @@ WORD = re.compile(r"\w+")
 encode = msgspec.json.Encoder(enc_hook=float).encode  # the hook is for numpy's numbers
 
 
-def loggable(text: str | None, limit: int = MAX_NAME) -> str | None:
-    """Text that UTF-8 can hold: a lone surrogate becomes a question mark."""
-    return text and text[:limit].encode(errors="replace").decode()
+def loggable(text: str | None, mask: bool, limit: int = MAX_NAME) -> str | None:
+    """Masked before it is cut. UTF-8 can hold it: a lone surrogate becomes a question mark."""
+    return text and (masked(text) if mask else text)[:limit].encode(errors="replace").decode()

@@ -13,7 +13,7 @@ class Sink(Protocol):
     """Anything that stores log records."""
 
     def write(self, records: Sequence[Record]) -> None:
-        """Store a batch. Called from one background thread for each client and process.
+        """Store a batch. A process calls it from a background thread, one batch at a time.
 
         The records are the sink's own. If this raises, they count as dropped.
         """
@@ -37,6 +37,7 @@ class LoggingSink:
             raise OptionError("LoggingSink takes a logger or its name, and a level as a number.")
         self._logger = logging.getLogger(logger) if isinstance(logger, str) else logger
         self._level = level
+        self.destination = self._logger, level
         if logger == "qpp_search.queries" and self._logger.level == logging.NOTSET:
             self._logger.setLevel(level)  # the root's WARNING would discard every record
 

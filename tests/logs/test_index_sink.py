@@ -14,6 +14,7 @@ from qpp_search.logs import IndexSink, index_mappings
 from qpp_search.logs import _reading as reading
 from qpp_search.logs._log import Log
 from tests.support.log_records import record
+from tests.support.proxy import Proxy
 
 BODY = {"query": {"match": {"text": "wing"}}}
 LIBRARIES = [
@@ -187,3 +188,12 @@ def test_a_bad_index_name_is_refused_at_the_call(client, name):
 def test_reading_a_missing_index_names_the_cause(client, log_index):
     with pytest.raises(qpp_search.InputError, match="index_not_found"):
         list(reading.read_index(client, log_index))
+
+
+@pytest.mark.parametrize("fault", [429, 503, "reset", "cut"])
+def test_a_moment_of_trouble_loses_and_repeats_no_record(client, engine_url, log_index, fault):
+    faults = [fault]
+    with Proxy(engine_url) as proxy:
+        proxy.rule = lambda seen: faults.pop() if faults and seen.endpoint == "_bulk" else None
+        IndexSink(OpenSearch(proxy.url), log_index).write([record("a"), record("b")])
+    assert (stored(client, log_index), faults) == (["a", "b"], [])

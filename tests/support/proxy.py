@@ -42,7 +42,10 @@ class Seen:
 
 
 class Proxy(ThreadingHTTPServer):
-    """`rule(seen)` gives a fault, a dict to answer with, or None. It may change `seen.body`."""
+    """`rule(seen)` gives a fault, a status and an error's type, a dict to answer with, or None.
+
+    It may change `seen`, or sleep.
+    """
 
     daemon_threads = True
     request_queue_size = 256
@@ -91,9 +94,10 @@ class _Handler(BaseHTTPRequestHandler):
         fault = self.server.rule(seen)
         if isinstance(fault, dict):
             return self.answer(200, json.dumps(fault).encode())
-        if isinstance(fault, int):
-            error = {"error": {"type": "made_up", "root_cause": [{"reason": "x"}]}, "status": fault}
-            return self.answer(fault, json.dumps(error).encode())
+        if isinstance(fault, int | tuple):
+            status, kind = fault if isinstance(fault, tuple) else (fault, "made_up")
+            error = {"error": {"type": kind, "root_cause": [{"reason": "x"}]}, "status": status}
+            return self.answer(status, json.dumps(error).encode())
         if fault == "hang":
             self.server.stopped.wait(60)
         if fault in ("hang", "reset"):

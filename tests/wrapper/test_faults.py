@@ -1,13 +1,10 @@
 """Whatever happens to our requests, the app gets its response, and the cluster gets a rest."""
 
-import base64
-import queue
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from opensearchpy import OpenSearch, RequestsHttpConnection, Transport, TransportError
+from opensearchpy import OpenSearch, TransportError
 
 import qpp_search
 from tests.support.proxy import FAULTS
@@ -72,7 +69,7 @@ def test_after_a_refusal_the_scores_remain(wrapped, proxy, index, endpoint, stat
     for text in QUERIES * 3:
         block = wrapped.search(index=index, body=match(text))["qpp"]
         assert (block["status"], block["predictors"]["phm1@10"]) == ("partial", None)
-        assert None not in (block["predictors"]["sigma@100"], block["difficulty"])
+        assert (block["predictors"]["sigma@100"] > 0, block["difficulty"]) == (True, None)
     assert len(proxy.extras(endpoint)) == 1
 
 
@@ -157,47 +154,6 @@ def test_connections_are_reused(wrapped, proxy, index):
     assert proxy.connections <= 4
 
 
-def test_extra_requests_carry_the_calls_identity_and_nothing_else(library, proxy, make_index):
-    index = make_index(documents(), MAPPINGS, {"number_of_shards": 2})
-
-    def drop_ext(seen):  # this engine has no UBI plugin
-        seen.body = seen.body.replace(b'"ext":{"ubi":{}},', b"") if not seen.extra else seen.body
-
-    proxy.rule = drop_ext
-    body = {"ext": {"ubi": {}}, **BODY, "_source": False}
-    response = library.search(library.wrap(), index, body, "ann", routing="r", preference="p")
-    assert response["qpp"]["status"] == "ok"
-    token = "Basic " + base64.b64encode(b"ann:secret").decode()
-    assert {seen.headers["authorization"] for seen in proxy.seen} == {token}
-    assert len(proxy.extras()) == len(proxy.seen) - 1
-    assert not any(b"ubi" in seen.body for seen in proxy.extras())
-    assert {seen.params["realtime"] for seen in proxy.extras("_mtermvectors")} == {"false"}
-    probes = [seen.params for seen in proxy.extras("_search") if seen.json["size"]]
-    assert {(params["routing"], params["preference"]) for params in probes} == {("r", "p")}
-
-
-def test_nothing_cached_passes_between_identities(library, proxy, index):
-    wrapped, counts = library.wrap(), []
-    for user in ("ann", "bob", None, "ann"):
-        proxy.seen.clear()
-        library.search(wrapped, index, BODY, user)
-        counts.append(len(proxy.extras()))
-    assert counts[0] == counts[1] == counts[2] > counts[3]
-
-
-def test_one_identitys_refusal_is_not_anothers(wrapped, proxy, index):
-    proxy.rule = lambda seen: 403 if seen.extra and "x-tenant" in seen.headers else None
-    refused = wrapped.search(index=index, body=BODY, headers={"x-tenant": "a"})
-    assert refused["qpp"]["reason"]["code"] == "forbidden"
-    assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
-
-
-def test_tracing_headers_are_no_identity(wrapped, proxy, index):
-    for n in range(3):
-        wrapped.search(index=index, body=BODY, headers={"traceparent": str(n)}, opaque_id=str(n))
-    assert len(proxy.extras("_mapping")) == 1
-
-
 def test_no_refresh_is_forced(client, wrapped, make_index):
     index = make_index(documents(), MAPPINGS, {"refresh_interval": -1})
     first = client.search(index=index, body=BODY)["hits"]["hits"][0]["_id"]
@@ -225,59 +181,6 @@ def test_threads_share_a_client_whose_cache_keeps_evicting(wrap, index, monkeypa
     assert qpp_search.counters(wrapped)["cache_misses"] > 80
 
 
-USER = threading.local()
-
-
-def token_for_urllib3(method, url, body):
-    return {"Authorization": USER.name}
-
-
-def token_for_requests(request):
-    request.headers["Authorization"] = USER.name
-    return request
-
-
-class Tenanted(Transport):
-    def perform_request(self, method, url, headers=None, **rest):
-        return super().perform_request(method, url, headers={"authorization": USER.name}, **rest)
-
-
-@pytest.mark.parametrize("mode", ["inline", "background"])
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"http_auth": token_for_urllib3},
-        {"http_auth": token_for_requests, "connection_class": RequestsHttpConnection},
-        {"transport_class": Tenanted},
-    ],
-    ids=["function", "requests", "subclass"],
-)
-def test_credentials_that_the_client_adds_for_each_caller(proxy, index, settings, mode):
-    records = queue.Queue()
-    options = {"mode": mode, "on_prediction": records.put, "deadline": None}
-    ours = qpp_search.transport_class(settings.get("transport_class", Transport), **options)
-    for wrapped in (
-        qpp_search.wrap(OpenSearch(proxy.url, **settings), **options),
-        OpenSearch(proxy.url, **settings | {"transport_class": ours}),
-    ):
-        for USER.name in ("ann", "bob"):
-            proxy.seen.clear()
-            wrapped.search(index=index, body=BODY)
-            assert records.get(timeout=60)["qpp"]["status"] == "ok"
-            assert {seen.headers["authorization"] for seen in proxy.seen} == {USER.name}
-        assert qpp_search.counters(wrapped)["cache_hits"] == 0
-        wrapped.close()
-
-
-def test_a_signer_signs_each_of_our_requests(proxy, index):
-    plain = OpenSearch(
-        proxy.url, http_auth=lambda method, url, body: {"x-signed": url.split("?")[0]}
-    )
-    with qpp_search.wrap(plain, deadline=None) as wrapped:
-        assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
-    assert all(seen.headers["x-signed"] == proxy.url + seen.path for seen in proxy.seen)
-
-
 def test_a_layout_is_finished_by_the_next_search(wrapped, proxy, make_index):
     index = make_index(documents(), MAPPINGS, {"number_of_shards": 2})
     for fault in (500, None):
@@ -292,14 +195,3 @@ def test_the_deadline_also_bounds_a_batchs_arithmetic(wrap, index, monkeypatch):
     items = wrapped.msearch(index=index, body=lines)["responses"]
     assert [item["qpp"]["reason"]["code"] for item in items] == ["deadline"] * 3
     assert [item["qpp"]["status"] for item in items[1:]] == ["error"] * 2
-
-
-def test_closing_ends_our_threads(client, index):
-    before = set(threading.enumerate())
-    with qpp_search.wrap(client) as wrapped:
-        wrapped.search(index=index, body=BODY)
-        started = set(threading.enumerate()) - before
-    for thread in started:
-        thread.join(5)
-    assert started
-    assert not any(thread.is_alive() for thread in started)

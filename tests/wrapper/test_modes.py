@@ -142,6 +142,9 @@ async def later(record):
         ("sample", "1"),
         ("deadline", -1),
         ("deadline", float("nan")),
+        ("deadline", "soon"),
+        ("mask", "no"),
+        ("single_user", 1),
         ("dead_line", 1),
     ],
 )

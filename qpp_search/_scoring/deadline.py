@@ -1,0 +1,36 @@
+"""How long we wait for our own requests. Each function gives a time on the monotonic clock."""
+
+import time
+from typing import Literal
+
+from qpp_search._dsl.call import AppCall
+
+Deadline = float | Literal["auto"]  # the option; infinite if it was None
+
+_SHORTEST, _LONGEST = 0.1, 0.5
+_ARITHMETIC = 0.02  # what is left of the call's time-out, for working out the block
+_SLOW_SEARCH = 30.0  # how long a search without a time-out is taken to last, at the most
+_RECORD_AGE = 0.42  # so that a killed process loses half a second, with the time to write
+_BACKGROUND = 5.0  # nobody waits for it, so a shorter one would only lose predictions
+
+
+def beside_search(deadline: Deadline, call: AppCall) -> float:
+    """For the requests that go out before the app's search has returned."""
+    wait = _LONGEST if deadline == "auto" else deadline
+    return call.started + max(_SLOW_SEARCH, min(call.timeout, 3600)) + wait
+
+
+def inline_deadline(deadline: Deadline, call: AppCall) -> float:
+    """For a search that has just returned. By default we take as long again, within bounds."""
+    now = time.monotonic()
+    if deadline != "auto":
+        return now + deadline
+    wait = min(max(now - call.started, _SHORTEST), _LONGEST)
+    return min(now + wait, call.started + call.timeout - _ARITHMETIC)
+
+
+def background_deadline(deadline: Deadline, queued: float) -> float:
+    """For a batch whose oldest search returned at the time `queued`."""
+    if deadline == "auto":
+        return queued + _RECORD_AGE
+    return time.monotonic() + max(deadline, _BACKGROUND)

@@ -1,0 +1,30 @@
+"""Whether a verdict can be trusted. One that cannot is withheld.
+
+The models that read fewer inputs call many good searches hard, so they serve a live search only
+under a profile that was made with the same inputs missing.
+"""
+
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._model.profile import Profile
+from qpp_search._model.views import views_of
+from qpp_search.predictors._evidence import Evidence
+
+# They spoil even the page that was served, which is all that a search never repeated is judged by.
+_SPOIL_THE_PAGE = {"incomplete_results", "fell_behind"}
+
+
+def lacks_of(evidence: Evidence, problems: list[Unavailable]) -> list[Unavailable]:
+    """The problems that took something from the verdict's inputs. No hits needs no other input."""
+    if not len(evidence.scores):
+        return []
+    if not evidence.repeatable:
+        return [problem for problem in problems if problem.code in _SPOIL_THE_PAGE]
+    lacks = [problem for problem in problems if problem.code != "no_embeddings"]
+    if "full" in views_of(evidence):  # so the window holds 100 scores, if not a predictor's 1,000
+        return [problem for problem in lacks if problem.code != "result_window"]
+    return lacks or [Unavailable("no_terms")]
+
+
+def is_trusted(lacks: list[Unavailable], profile: Profile) -> bool:
+    """Whether a search with these lacks has all the inputs that the profile's own searches had."""
+    return all(lack.code in (profile.made_without or ()) for lack in lacks)

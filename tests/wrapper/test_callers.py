@@ -1,0 +1,428 @@
+"""Extra requests run as the caller or not at all, and nothing passes between two callers."""
+
+import base64
+import gc
+import gzip
+import hashlib
+import itertools
+import queue
+import re
+import threading
+import time
+import tracemalloc
+from contextvars import ContextVar
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+from elastic_transport import AiohttpHttpNode, Urllib3HttpNode
+from elasticsearch import AsyncElasticsearch, Elasticsearch
+from opensearchpy import (
+    AIOHttpConnection,
+    AsyncHttpConnection,
+    AsyncOpenSearch,
+    OpenSearch,
+    RequestsAWSV4SignerAuth,
+    RequestsHttpConnection,
+    Transport,
+    Urllib3AWSV4SignerAuth,
+    Urllib3HttpConnection,
+)
+from requests.auth import AuthBase, HTTPDigestAuth
+
+import qpp_search
+from tests.support.libraries import Library
+from tests.support.texts import MAPPINGS, QUERIES, documents, match
+
+BODY = match(QUERIES[0])
+
+
+def test_extra_requests_carry_the_calls_identity_and_nothing_else(library, proxy, make_index):
+    index = make_index(documents(), MAPPINGS, {"number_of_shards": 2})
+
+    def drop_ext(seen):  # this engine has no UBI plugin
+        seen.body = seen.body.replace(b'"ext":{"ubi":{}},', b"") if not seen.extra else seen.body
+
+    proxy.rule = drop_ext
+    body = {"ext": {"ubi": {}}, **BODY, "_source": False}
+    response = library.search(library.wrap(), index, body, "ann", routing="r", preference="p")
+    assert response["qpp"]["status"] == "ok"
+    token = "Basic " + base64.b64encode(b"ann:secret").decode()
+    assert {seen.headers["authorization"] for seen in proxy.seen} == {token}
+    assert len(proxy.extras()) == len(proxy.seen) - 1
+    assert not any(b"ubi" in seen.body for seen in proxy.extras())
+    assert {seen.params["realtime"] for seen in proxy.extras("_mtermvectors")} == {"false"}
+    probes = [seen.params for seen in proxy.extras("_search") if seen.json["size"]]
+    assert {(params["routing"], params["preference"]) for params in probes} == {("r", "p")}
+
+
+def test_nothing_cached_passes_between_identities(library, proxy, index):
+    wrapped, counts = library.wrap(), []
+    for user in ("ann", "bob", None, "ann"):
+        proxy.seen.clear()
+        library.search(wrapped, index, BODY, user)
+        counts.append(len(proxy.extras()))
+    assert counts[0] == counts[1] == counts[2] > counts[3]
+
+
+def test_one_identitys_refusal_is_not_anothers(wrapped, proxy, index):
+    proxy.rule = lambda seen: 403 if seen.extra and "x-tenant" in seen.headers else None
+    refused = wrapped.search(index=index, body=BODY, headers={"x-tenant": "a"})
+    assert refused["qpp"]["reason"]["code"] == "forbidden"
+    assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
+
+
+def test_tracing_headers_are_no_identity(wrapped, proxy, index):
+    for n in range(3):
+        wrapped.search(index=index, body=BODY, headers={"traceparent": str(n)}, opaque_id=str(n))
+    assert len(proxy.extras("_mapping")) == 1
+
+
+USER = threading.local()
+
+
+def token_for_urllib3(method, url, body):
+    return {"Authorization": USER.name}
+
+
+def token_for_requests(request):
+    request.headers["Authorization"] = USER.name
+    return request
+
+
+class Tenanted(Transport):
+    def perform_request(self, method, url, headers=None, **rest):
+        return super().perform_request(method, url, headers={"authorization": USER.name}, **rest)
+
+
+@pytest.mark.parametrize("mode", ["inline", "background"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"http_auth": token_for_urllib3},
+        {"http_auth": token_for_requests, "connection_class": RequestsHttpConnection},
+        {"transport_class": Tenanted},
+    ],
+    ids=["function", "requests", "subclass"],
+)
+def test_credentials_that_the_client_adds_for_each_caller(proxy, index, settings, mode):
+    records = queue.Queue()
+    options = {"mode": mode, "on_prediction": records.put, "deadline": None}
+    ours = qpp_search.transport_class(settings.get("transport_class", Transport), **options)
+    for wrapped in (
+        qpp_search.wrap(OpenSearch(proxy.url, **settings), **options),
+        OpenSearch(proxy.url, **settings | {"transport_class": ours}),
+    ):
+        for USER.name in ("ann", "bob"):
+            proxy.seen.clear()
+            wrapped.search(index=index, body=BODY)
+            assert records.get(timeout=60)["qpp"]["status"] == "ok"
+            assert {seen.headers["authorization"] for seen in proxy.seen} == {USER.name}
+        assert qpp_search.counters(wrapped)["cache_hits"] == 0
+        wrapped.close()
+
+
+def test_a_signer_signs_each_of_our_requests(proxy, index):
+    plain = OpenSearch(
+        proxy.url, http_auth=lambda method, url, body: {"x-signed": url.split("?")[0]}
+    )
+    with qpp_search.wrap(plain, deadline=None) as wrapped:
+        assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
+    assert all(seen.headers["x-signed"] == proxy.url + seen.path for seen in proxy.seen)
+
+
+class InThread:
+    def __init__(self):
+        self.local = threading.local()
+
+    def set(self, name):
+        self.local.name = name
+
+    def get(self):
+        return getattr(self.local, "name", "fallback")
+
+
+STORES = {"thread-local": InThread, "context variable": lambda: ContextVar("u", default="fallback")}
+
+
+def signature(user, method, path, body):
+    signed = f"{user} {method} {path.partition('?')[0]} {body or b''!r}"
+    return {"x-user": user, "x-signature": hashlib.sha256(signed.encode()).hexdigest()}
+
+
+def sign(store):
+    def signer(method, url, *rest, **named):
+        body = named.get("body") if named else rest[-1]  # it varies with the connection
+        return signature(store.get(), method, "/" + url.split("/", 3)[3], body)
+
+    return signer
+
+
+def sign_for_requests(store):
+    class Signer(AuthBase):
+        def __call__(self, request):
+            request.headers.update(sign(store)(request.method, request.url, request.body))
+            return request
+
+    return Signer()
+
+
+def adding_user(base, store):
+    """A subclass that calls its base by name, so that no mix-in could get between the two."""
+
+    def send(self, *given, headers=None, **rest):
+        return base.perform_request(
+            self, *given, headers={**(headers or {}), "x-user": store.get()}, **rest
+        )
+
+    return type("AddingUser", (base,), {"perform_request": send})
+
+
+def signing_connection(store):
+    class Signing(RequestsHttpConnection):
+        def __init__(self, **settings):
+            super().__init__(**settings)
+            self.session.auth = sign_for_requests(store)
+
+    return Signing
+
+
+# A client for each way to choose the user, given the URL and where the user's name is kept.
+SIGNERS = {
+    "urllib3": lambda url, store: OpenSearch(url, http_auth=sign(store), http_compress=True),
+    "requests": lambda url, store: OpenSearch(
+        url, http_auth=sign_for_requests(store), connection_class=RequestsHttpConnection
+    ),
+    "async": lambda url, store: AsyncOpenSearch(
+        url, http_auth=sign(store), connection_class=AsyncHttpConnection
+    ),
+    "elasticsearch": lambda url, store: Elasticsearch(
+        url, http_auth=sign_for_requests(store), node_class="requests"
+    ),
+}
+CONNECTIONS = {
+    "connection": lambda url, store: OpenSearch(
+        url, connection_class=adding_user(Urllib3HttpConnection, store)
+    ),
+    "connection that signs": lambda url, store: OpenSearch(
+        url, connection_class=signing_connection(store)
+    ),
+    "async connection": lambda url, store: AsyncOpenSearch(
+        url, connection_class=adding_user(AIOHttpConnection, store)
+    ),
+    "node": lambda url, store: Elasticsearch(url, node_class=adding_user(Urllib3HttpNode, store)),
+    "async node": lambda url, store: AsyncElasticsearch(
+        url, node_class=async_node(adding_user(AiohttpHttpNode, store))
+    ),
+}
+
+
+def async_node(base):
+    class Node(base):
+        async def perform_request(self, *given, **rest):
+            return await super().perform_request(*given, **rest)
+
+    return Node
+
+
+@pytest.fixture
+def scored(proxy, index):
+    """`scored(plain, **options)` wraps, and gives a function that searches and gives the block."""
+    runner, records = Library("opensearch", proxy.url), queue.Queue()
+
+    def gunzip(seen):
+        if seen.headers.pop("content-encoding", None):
+            seen.body = gzip.decompress(seen.body)
+
+    def wrap(plain, **options):
+        wrapped = qpp_search.wrap(plain, on_prediction=records.put, deadline=None, **options)
+        runner.opened += [plain, wrapped]
+
+        def search():
+            proxy.seen.clear()
+            runner.search(wrapped, index, BODY)
+            return records.get(timeout=60)["qpp"]
+
+        return search
+
+    proxy.rule = gunzip
+    yield wrap
+    runner.close()
+
+
+@pytest.mark.filterwarnings("ignore:.*http_auth.*:DeprecationWarning")
+@pytest.mark.parametrize("mode", ["inline", "background"])
+@pytest.mark.parametrize("kept_in", STORES)
+@pytest.mark.parametrize("way", [*SIGNERS, *CONNECTIONS])
+def test_the_apps_own_code_picks_the_user(scored, proxy, way, kept_in, mode):
+    store = STORES[kept_in]()
+    search = scored((SIGNERS | CONNECTIONS)[way](proxy.url, store), mode=mode)
+    # A thread-local can be read only in its thread, where a sync subclass's request is not sent.
+    readable = kept_in == "context variable" or (
+        mode == "inline" and (way in SIGNERS or "async" in way)
+    )
+    counts = []
+    for user in ("ann", "bob", "ann"):
+        store.set(user)
+        block = search()
+        assert {seen.headers["x-user"] for seen in proxy.seen} == {user}
+        for seen in proxy.extras() if "x-signature" in proxy.seen[0].headers else ():
+            assert (
+                signature(user, seen.method, seen.path, seen.body).items() <= seen.headers.items()
+            )
+        outcome = block["reason"] and block["reason"]["code"], block["hard"]
+        assert outcome == ((None, False) if readable else ("unknown_caller", None))
+        counts.append(len(proxy.extras()))
+    assert counts[0] == counts[1] > counts[2] if readable else counts == [0, 0, 0]
+
+
+def test_one_signed_users_refusal_is_not_anothers(scored, proxy):
+    store = InThread()
+    search = scored(OpenSearch(proxy.url, http_auth=sign(store)))
+    proxy.rule = lambda seen: 403 if seen.extra and seen.headers["x-user"] == "ann" else None
+    store.set("ann")
+    assert search()["reason"]["code"] == "forbidden"
+    store.set("bob")
+    assert search()["status"] == "ok"
+
+
+def test_a_task_that_changes_a_thread_local_meanwhile_lends_no_identity(scored, proxy):
+    shared = SimpleNamespace(name="ann")  # as a thread-local is to the tasks of one loop
+    search = scored(SIGNERS["async"](proxy.url, SimpleNamespace(get=lambda: shared.name)))
+    proxy.rule = lambda seen: setattr(shared, "name", "bob") if not seen.extra else None
+    assert search()["reason"]["code"] == "unknown_caller"
+    assert {seen.headers["x-user"] for seen in proxy.seen} == {"ann"}
+
+
+@pytest.mark.parametrize("mode", ["inline", "background"])
+@pytest.mark.parametrize(
+    ("signer", "connection"),
+    [
+        (Urllib3AWSV4SignerAuth, Urllib3HttpConnection),
+        (RequestsAWSV4SignerAuth, RequestsHttpConnection),
+    ],
+    ids=["urllib3", "requests"],
+)
+def test_an_aws_signer_keeps_its_caches_from_second_to_second(
+    scored, proxy, signer, connection, mode
+):
+    key = Credentials("AKIDEXAMPLE", "made-up")
+    auth = signer(key, "eu-west-1")
+    search = scored(OpenSearch(proxy.url, http_auth=auth, connection_class=connection), mode=mode)
+    search()
+    for seen in proxy.extras():
+        given = dict(re.findall(r"(\w+)=([^,]+)", seen.headers["authorization"]))
+        signed = {name: seen.headers[name] for name in given["SignedHeaders"].split(";")}
+        request = AWSRequest(seen.method, proxy.url + seen.path, signed, seen.body, seen.params)
+        request.context["timestamp"] = seen.headers["x-amz-date"]
+        check = SigV4Auth(key, "es", "eu-west-1")
+        to_sign = check.string_to_sign(request, check.canonical_request(request))
+        assert check.signature(to_sign, request) == given["Signature"]
+    time.sleep(1.01 - time.time() % 1)
+    assert (search()["status"], len(proxy.extras())) == ("ok", 2)
+
+
+def test_a_signer_that_never_repeats_itself_shares_nothing(scored, proxy):
+    nonces = itertools.count()
+    plain = OpenSearch(proxy.url, http_auth=lambda *_: {"x-nonce": str(next(nonces))})
+    for options, outcome in (
+        ({}, ("ok", 1)),
+        ({"mode": "background"}, ("error", 0)),
+        ({"mode": "background", "single_user": True}, ("ok", 0)),
+    ):
+        search = scored(plain, **options)
+        search()
+        assert (search()["status"], len(proxy.extras("_mapping"))) == outcome
+
+
+class Challenged(AuthBase):
+    def __call__(self, request):
+        request.register_hook("response", lambda response, **_: response)
+        return request
+
+
+def patched(url):
+    plain = OpenSearch(url)
+    plain.transport.perform_request = partial(plain.transport.perform_request)
+    return plain
+
+
+class ChoosingConnections(Transport):
+    def get_connection(self):
+        return super().get_connection()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda url: OpenSearch(url, transport_class=adding_user(Transport, InThread())),
+        lambda url: OpenSearch(url, transport_class=ChoosingConnections),
+        lambda url: OpenSearch(
+            url, http_auth=Challenged(), connection_class=RequestsHttpConnection
+        ),
+        patched,
+    ],
+    ids=["transport without super", "get_connection", "challenge", "patched transport"],
+)
+def test_where_the_caller_cannot_be_seen_nothing_is_sent_unless_we_are_told(scored, proxy, make):
+    block = scored(make(proxy.url))()
+    assert (block["reason"]["code"], block["hard"], proxy.extras()) == ("unknown_caller", None, [])
+    assert scored(make(proxy.url), single_user=True)()["status"] == "ok"
+
+
+def test_a_fixed_login_that_answers_challenges_is_one_user(scored, proxy):
+    settings = {"http_auth": HTTPDigestAuth("a", "b"), "connection_class": RequestsHttpConnection}
+    assert scored(OpenSearch(proxy.url, **settings))()["status"] == "ok"
+
+
+@pytest.mark.parametrize("error", ["security_exception", "made_up", 429])
+def test_one_users_failures_pause_nobody_else(wrapped, proxy, index, monkeypatch, error):
+    monkeypatch.setattr("qpp_search._fetch.circuit_breaker._FIRST_PAUSE", 60)
+    fault = error if error == 429 else (500, error)
+    proxy.rule = lambda seen: fault if seen.extra and "x-tenant" in seen.headers else None
+    for _ in range(5):
+        block = wrapped.search(index=index, body=BODY, headers={"x-tenant": "a"})["qpp"]
+    refused = error == "security_exception"
+    assert block["reason"]["code"] == ("forbidden" if refused else "backing_off")
+    assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"), [(429, "backing_off"), ((500, "security_exception"), "forbidden")]
+)
+def test_strain_on_many_users_pauses_all_and_their_rights_do_not(
+    wrapped, proxy, index, monkeypatch, fault, code
+):
+    monkeypatch.setattr("qpp_search._fetch.circuit_breaker._FIRST_PAUSE", 60)
+    proxy.spoil(fault)
+    for user in "abcd":
+        block = wrapped.search(index=index, body=BODY, headers={"x-tenant": user})["qpp"]
+    assert block["reason"]["code"] == code
+
+
+def test_wraps_of_one_client_share_no_cache_and_no_refusal(wrap, proxy, index):
+    proxy.spoil(403, "_mtermvectors")
+    wrap().search(index=index, body=BODY)
+    proxy.spoil(None)
+    assert wrap().search(index=index, body=BODY)["qpp"]["status"] == "ok"
+    assert len(proxy.extras("_mapping")) == 2
+
+
+def test_the_caches_hold_no_more_than_they_count_under_rotating_tokens(client, index):
+    def search(numbers):
+        for number in numbers:
+            wrapped.search(index=index, body=BODY, headers={"x-token": f"{number:07000}"})
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0], qpp_search.counters(wrapped)["cache_bytes"]
+
+    with qpp_search.wrap(client, deadline=None) as wrapped:
+        tracemalloc.start()
+        try:
+            before, after = search(range(20)), search(range(20, 80))
+        finally:
+            tracemalloc.stop()
+    held, counted = (late - early for early, late in zip(before, after, strict=True))
+    assert held <= 1.1 * counted
