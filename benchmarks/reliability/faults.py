@@ -7,6 +7,7 @@ import time
 
 from opensearchpy import OpenSearch
 
+import qpp_search
 from qpp_search.launcher import start_engine
 from qpp_search.testing._index import throwaway_index
 from tests.support.libraries import CLASSES, Library
@@ -32,7 +33,9 @@ def overruns(library, proxy, index, fault):
             fault if s.extra and v in (None, (s.path, s.body)) else None
         )
         plain = timed(library, library.plain, index)
-        yield timed(library, library.wrap(deadline=DEADLINE), index) - plain - DEADLINE
+        # A new client each time, since the wraps of one would back off together.
+        library.opened.append(qpp_search.wrap(library.client(), deadline=DEADLINE))
+        yield timed(library, library.opened[-1], index) - plain - DEADLINE
 
 
 def main():

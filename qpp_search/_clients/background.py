@@ -1,6 +1,7 @@
 """Background mode: calls wait in a bounded queue, and another thread scores them in batches."""
 
 import time
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import json
@@ -19,6 +20,7 @@ QUEUE_BYTES = 32 * 2**20
 _CALL_BYTES = 3_000  # so the queue holds about 10,000 calls at the most
 _BATCH = 16
 _LEAST_TIME, _ENOUGH_TIME = 0.03, 0.3  # between these, a batch needs what the last one took
+_SLOW_BATCH, _SIDE_BY_SIDE = 0.1, 4  # on a slow link, a call has no time to wait for a batch
 
 _pool = per_process(lambda: Pool("background", 8))
 
@@ -37,16 +39,32 @@ class Background:
     def __init__(self, scorer: Scorer) -> None:
         # No deadline bounds a judge, so each of its verdicts is logged before the next is begun.
         batch = 1 if scorer.options.judge and scorer.options.deadline == "auto" else _BATCH
-        self.worker = Worker("background queue", self._score, _pool(), QUEUE_BYTES, batch)
+        count = _SIDE_BY_SIDE if scorer.options.deadline == "auto" else 1
+        share = QUEUE_BYTES // count
+        self._workers = [
+            Worker("background queue", self._score, _pool(), share, batch) for _ in range(count)
+        ]
         self._scorer = scorer
         self._last_took = 0.0
+
+    @property
+    def dropped(self) -> int:
+        """The calls that found the queue full."""
+        return sum(worker.dropped for worker in self._workers)
+
+    def flush(self) -> None:
+        """Wait until what is queued has been scored."""
+        for worker in self._workers:
+            worker.flush()
 
     async def add(self, call: AppCall, reply: object) -> None:
         """Queue a call. The reply is copied, since the app may change it."""
         if isinstance(reply, dict):
             copy, headers = snapshot(reply), call.caller.headers.values()
             size = len(copy) + len(call.body or b"") + sum(map(len, headers)) + _CALL_BYTES
-            self.worker.put(_Queued(call, copy, time.monotonic()), size)
+            slow = self._last_took > _SLOW_BATCH and not self._scorer.options.judge
+            worker = min(self._workers, key=attrgetter("pending")) if slow else self._workers[0]
+            worker.put(_Queued(call, copy, time.monotonic()), size)
 
     def _score(self, queued: list[_Queued]) -> None:
         groups: dict[bytes, list[_Queued]] = {}

@@ -38,7 +38,7 @@ class Interceptor:
         try:
             params, body, headers, timeout = self._read(args, kwargs)
             seen = self._sees_credentials
-            caller = scorer.sender.identify(headers) if seen else Caller({}, known=False)
+            caller = scorer.sender.identify(url, headers) if seen else Caller({}, known=False)
             call = AppCall.read(url, params, body, caller, timeout)
         except Exception:  # the transport will say why
             return nullcontext(partial(scorer.excuse, url, Unavailable("unreadable_request")))
@@ -49,7 +49,7 @@ class Interceptor:
     def flush(self) -> None:
         """Wait until what is pending has been scored and logged."""
         if self._background:
-            self._background.worker.flush()
+            self._background.flush()
             run_now(self._scorer.hang_up())
         self._scorer.publisher.log.close()
 
@@ -62,7 +62,7 @@ class Interceptor:
         """See `qpp_search.counters`."""
         publisher, caches = self._scorer.publisher, self._scorer.caches
         return {
-            "background_dropped": self._background.worker.dropped if self._background else 0,
+            "background_dropped": self._background.dropped if self._background else 0,
             "log_dropped": publisher.log.dropped,
             "callback_failures": publisher.callback_failures,
             "cache_hits": caches.vectors.hits,
@@ -71,9 +71,10 @@ class Interceptor:
         }
 
 
-async def deliver(finish: Finish, result: Any) -> None:
+async def deliver(finish: Finish | None, result: Any) -> None:
     """Hand over what the app's `perform_request` returned."""
     try:
-        await finish(getattr(result, "body", result))  # Elasticsearch wraps the reply
+        if finish:
+            await finish(getattr(result, "body", result))  # Elasticsearch wraps the reply
     except Exception as error:
         internal_error(error)

@@ -43,7 +43,8 @@ def _read_opensearch(transport: Any, args: Any, kwargs: dict[str, Any]) -> Argum
     timeouts = given.get("timeout"), params.pop("request_timeout", 0), params.pop("timeout", 0)
     params.pop("ignore", None)
     body = None if given.get("body") is None else transport.serializer.dumps(given["body"])
-    timeout = next(filter(None, timeouts), transport.kwargs.get("timeout"))
+    usual = (transport.kwargs | next(iter(transport.hosts), {})).get("timeout")
+    timeout = next(filter(None, timeouts), usual)
     return Arguments(params, body, dict(given.get("headers") or {}), timeout)
 
 

@@ -3,13 +3,17 @@
 import asyncio
 import inspect
 import os
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, cast
 
 from qpp_search._clients.interceptor import Interceptor, deliver
+from qpp_search._dsl.reasons import internal_error
 from qpp_search._dsl.search import is_search
 from qpp_search._scoring.options import Options
+from qpp_search._scoring.scorer import Finish
 from qpp_search._sending import is_async, library_class
+from qpp_search._sending.connection import is_patched, package_of
 from qpp_search._sending.drivers import run_now
 
 
@@ -60,8 +64,18 @@ class Predicting:
         inner, library = unborrowed(self), library_class(type(self))
         own = [cls for cls in type(inner).__mro__ if cls not in library.__mro__]
         chooses_connections = any("get_connection" in vars(cls) for cls in own)
-        is_patched = inner is not self and "perform_request" in vars(inner)
-        return _calls_super(type(inner)) and not (chooses_connections or is_patched)
+        patched = is_patched(library, package_of(library))
+        patched |= inner is not self and "perform_request" in vars(inner)
+        return _calls_super(type(inner)) and not (chooses_connections or patched)
+
+    def _qpp_around(
+        self, url: str, args: Any, kwargs: Any
+    ) -> AbstractContextManager[Finish | None]:
+        try:
+            return self.qpp_interceptor.around(url, args, kwargs)
+        except Exception as error:  # as when the process has no thread or descriptor left
+            internal_error(error)
+            return nullcontext()
 
     def _qpp_release(self) -> Any:
         return self._qpp_next.close()
@@ -80,7 +94,7 @@ class _Sync(Predicting):
         send = self._qpp_next.perform_request
         if not is_search(method, url):
             return send(method, url, *args, **kwargs)
-        with self.qpp_interceptor.around(url, args, kwargs) as finish:
+        with self._qpp_around(url, args, kwargs) as finish:
             result = send(method, url, *args, **kwargs)
             run_now(deliver(finish, result))
         return result
@@ -99,7 +113,7 @@ class _Async(Predicting):
         send = self._qpp_next.perform_request
         if not is_search(method, url):
             return await send(method, url, *args, **kwargs)
-        with self.qpp_interceptor.around(url, args, kwargs) as finish:
+        with self._qpp_around(url, args, kwargs) as finish:
             result = await send(method, url, *args, **kwargs)
             await deliver(finish, result)
         return result

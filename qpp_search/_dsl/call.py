@@ -27,6 +27,7 @@ class Caller:
     """Who makes a call, so that our requests can run as that user. A `Sender` finds it out."""
 
     headers: dict[str, str]  # for our requests
+    login: int = 0  # a digest of the credentials that the connection itself holds
     # If the app's own code signs each request: a digest of what it adds, and where it ran.
     mark: bytes = b""
     thread: Thread | None = None
@@ -35,7 +36,8 @@ class Caller:
     identity: bytes = field(init=False)  # equal for two callers only if they have the same rights
 
     def __post_init__(self) -> None:
-        self.identity = identity_of(self.headers) + self.mark if self.known else b"unknown"
+        identity = b"%b %d %b" % (identity_of(self.headers), self.login, self.mark)
+        self.identity = identity if self.known else b"unknown"
 
 
 @dataclass(slots=True)
@@ -62,6 +64,7 @@ class AppCall:
     ) -> "AppCall":
         """Call it in the thread or task that searches."""
         path, _, query = url.partition("?")
+        timeout = getattr(timeout, "total", 0) or getattr(timeout, "_read", timeout)  # of urllib3
         merged = dict(parse_qsl(query, keep_blank_values=True)) if query else {}
         return cls(
             path,

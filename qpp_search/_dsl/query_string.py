@@ -28,7 +28,14 @@ _FULL = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SIMPLE = re.compile(
-    _SHARED + r'| (?P<negation>-(?=\S)) | (?P<word>(?:\\.|[^\s()"~|+\\])++) (?P<suffix>~\d*)?',
+    _SHARED
+    + r"""
+  | (?P<negation>-(?=\S))
+  | (?P<word>
+      (?:(?:[\w.%'-]++\+){1,3}(?=[\w.%'-]++@))?  # an e-mail address stays whole, to be masked
+      (?:\\.|[^\s()"~|+\\])++
+    ) (?P<suffix>~\d*)?
+    """,
     re.VERBOSE | re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)

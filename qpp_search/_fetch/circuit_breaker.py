@@ -1,19 +1,26 @@
 """When not to ask: after a refusal, and while the cluster struggles."""
 
+import re
 import threading
 import time
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache, TTLCache
 
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._fetch.steps import Request
+from qpp_search._runtime.process import per_process
 
 _REFUSAL_SECONDS = 30
 _STRIKES = 3  # failed searches in a row before a pause; a 429 needs only one
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 8.0
+_NEWCOMERS = 10
 _REMEMBERED = 4096
+_LOST = re.compile("Timeout|Cancelled|ConnectionError")  # as each library names them
 
 
 @dataclass
@@ -34,20 +41,43 @@ class _Pause:
         self.until = time.monotonic() + self.length
 
 
+@dataclass
+class _GroupPause(_Pause):
+    """For many users at once. It starts when enough of them have failed with no success between."""
+
+    failing: set[Hashable] = field(default_factory=set)
+
+    def strike(self, who: Hashable, enough: int) -> None:
+        if len(self.failing) < enough:
+            self.failing.add(who)
+        if len(self.failing) >= enough:
+            self.start()
+
+    def clear(self) -> None:
+        self.failing, self.length, self.until = set(), 0.0, 0.0
+
+
+# By transport, since a client that is wrapped in each handler has only newcomers.
+_newcomers = per_process(WeakKeyDictionary[Any, _GroupPause])
+
+
 class CircuitBreaker:
-    """Holds back requests that were refused lately, and those of callers who meet strain.
+    """Holds back requests that were refused lately, and those of users who meet strain.
 
     One user's failures may come from that user's rights or quota, so they pause only that user.
-    Everyone pauses when `_STRIKES` users have failed with no success in between.
+    Everyone pauses when several users fail who had been served. Newcomers may all be one user with
+    changing tokens, so their failures pause only other newcomers.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, transport: Any) -> None:
         self._lock = threading.Lock()
         self._refusals: TTLCache[int, Unavailable] = TTLCache(_REMEMBERED, _REFUSAL_SECONDS)
         self._refused_until = 0.0
         self._pauses: LRUCache[bytes, _Pause] = LRUCache(_REMEMBERED)  # by identity
-        self._failing: set[bytes] = set()
-        self._everyone = _Pause()
+        self._served: LRUCache[bytes, bool] = LRUCache(_REMEMBERED)
+        self._everyone = _GroupPause()
+        self._newcomers = _newcomers().setdefault(transport, _GroupPause())
+        self._name = object()  # tells our users from those of other wraps
 
     def refusal(self, identity: bytes, request: Request) -> Unavailable | None:
         """Why such a request of this identity was refused lately, if it was."""
@@ -64,10 +94,9 @@ class CircuitBreaker:
 
     def admit(self, identity: bytes) -> bool:
         """Whether a search may send extra requests. After a pause, one goes first as a trial."""
-        if not self._pauses:
-            return True
         with self._lock:
             pauses = [self._everyone, self._pauses.get(identity) or _Pause()]
+            pauses += [] if identity in self._served else [self._newcomers]
             if any(time.monotonic() < pause.until for pause in pauses):
                 return False
             for pause in pauses:
@@ -76,24 +105,25 @@ class CircuitBreaker:
 
     def report_app_error(self, identity: bytes, error: BaseException) -> None:
         """The app's call failed or was cancelled. If that shows strain, it counts as ours would."""
-        status, kind = getattr(error, "status_code", None), type(error).__name__
-        if status in (429, "N/A", "TIMEOUT") or "Timeout" in kind or "Cancelled" in kind:
-            self.report(identity, "overloaded" if status == 429 else "connection")
+        if getattr(error, "status_code", None) == 429:
+            self.report(identity, "overloaded")
+        elif _LOST.search(" ".join(kind.__name__ for kind in type(error).__mro__)):
+            self.report(identity, "connection")
 
     def report(self, identity: bytes, strain: str | None) -> None:
         """How the extra requests of one search went: a code from `STRAIN`, or None for well."""
-        if not (strain or self._pauses):
-            return
         with self._lock:
             if not strain:
+                self._served[identity] = True
                 self._pauses.pop(identity, None)
-                self._failing, self._everyone = set(), _Pause()
+                self._everyone.clear()
+                self._newcomers.clear()
                 return
             pause = self._pauses.setdefault(identity, _Pause())
             pause.strikes += 1
             if strain == "overloaded" or pause.strikes >= _STRIKES:
                 pause.start()
-            if len(self._failing) < _STRIKES:
-                self._failing.add(identity)
-            if len(self._failing) == _STRIKES:
-                self._everyone.start()
+            if identity in self._served:
+                self._everyone.strike(identity, _STRIKES)
+            else:
+                self._newcomers.strike((self._name, identity), _NEWCOMERS)

@@ -26,7 +26,7 @@ MAX_BYTES = 5_000_000
 _FIRST_GROUPS = {"shape", "level", "hits", "draws", "query", "judged", "fused"}
 # The reasons for which an input can be missing from every search of an index.
 LASTING_LACKS = (
-    *("forbidden", "unsupported", "remote_index", "result_window"),
+    *("forbidden", "unsupported", "remote_index", "result_window", "unrepeatable"),
     *("no_query_text", "no_text_fields", "no_term_vectors", "no_terms"),
 )
 
@@ -50,7 +50,8 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     threshold: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.8
     metric: str | None = None  # what `expected` estimates
     sigma_depth: int | None = None  # the best k for `sigma@k`, found by `fit`
-    made_without: tuple[str, ...] | None = None  # the reason codes that its own searches had
+    made_with: str | None = None  # the richest view that its own searches had, a judge aside
+    made_without: tuple[str, ...] = ()  # the reasons that they had no richer one
     ranges: dict[str, tuple[Number, Number]]  # of phm1@k and phmvar@k, for phmcomb@k
     models: dict[str, Model]  # by view
 
@@ -134,16 +135,17 @@ def load_profile(path: str | os.PathLike[str]) -> Profile:
         depth = name.partition("@")[2]
         if low > high or not {f"phm1@{depth}", f"phmvar@{depth}"} <= profile.ranges.keys():
             raise _damaged(path, f"its range for {name!r} runs backwards, or has no partner")
-    if profile.made_without is None and _was_made_with_fewer_inputs(profile):
-        return msgspec.structs.replace(profile, made_without=LASTING_LACKS)
-    return profile
+    return profile if profile.made_with else _with_its_lacks(profile)
 
 
-def _was_made_with_fewer_inputs(profile: Profile) -> bool:
+def _with_its_lacks(profile: Profile) -> Profile:
     """For a file that does not say. `calibrate` empties the `regime` of each model it rebases."""
-    full = profile.models.get("full")
-    is_rebased = profile.name.startswith(("calibrated", "fitted"))
-    return bool(is_rebased and full and full.regime and "vector" not in profile.models)
+    untouched = [view for view, model in profile.models.items() if model.regime]
+    if "full" not in untouched or not profile.name.startswith(("calibrated", "fitted")):
+        return profile
+    view = "vector" if "vector" in profile.models else "scores"
+    view = view if "page_terms" in untouched else "page_terms"
+    return msgspec.structs.replace(profile, made_with=view, made_without=LASTING_LACKS)
 
 
 def _read(path: str | os.PathLike[str]) -> str:

@@ -21,9 +21,9 @@ class Pool:
         self._unfinished = 0
 
     @property
-    def is_crowded(self) -> bool:
-        """Whether a job waits for a thread."""
-        return self._unfinished > self._size
+    def waiting(self) -> int:
+        """How many jobs wait for a thread."""
+        return max(self._unfinished - self._size, 0)
 
     def submit(self, job: Callable[[], None]) -> None:
         """`job` must not raise."""

@@ -74,6 +74,11 @@ class ExitGuard:
             self._held -= 1
             self._released = time.monotonic()
 
+    def wait_if_too_late(self) -> None:
+        """In an `atexit` handler Python waits for no more threads, so the caller does."""
+        if threading.current_thread() is threading.main_thread() and exiting():
+            self._watch()
+
     def _watch(self) -> None:
         alive_at = time.monotonic()
         while True:

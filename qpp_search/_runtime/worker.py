@@ -13,6 +13,8 @@ Item = TypeVar("Item")
 
 logger = logging.getLogger("qpp_search")
 
+_MOST_WAITING = 2000  # queues; a client that is wrapped in each handler makes one each time
+
 
 class Worker(Generic[Item]):
     """Hands queued items to `handle`, one batch at a time. Make a new one after a fork."""
@@ -39,6 +41,7 @@ class Worker(Generic[Item]):
         """Queue `item`, or count it as dropped if it would pass the capacity. Never waits."""
         with self._changed:
             idle, fits = not self.pending, self.pending + weight <= self._capacity
+            fits &= not idle or self._pool.waiting < _MOST_WAITING
             if fits:
                 self._accepted += weight
                 self._queue.append((item, weight))
@@ -47,6 +50,7 @@ class Worker(Generic[Item]):
         elif idle:
             exit_guard().hold()
             self._pool.submit(self._drain)
+            exit_guard().wait_if_too_late()
 
     def flush(self, timeout: float = PATIENCE) -> None:
         """Wait until what is queued now has been handled, or until time runs out."""
@@ -79,7 +83,7 @@ class Worker(Generic[Item]):
                 self._handled += sum(weight for _, weight in entries)
                 more = bool(self.pending)
                 self._changed.notify_all()
-            if more and self._pool.is_crowded:  # give the other queues their turn
+            if more and self._pool.waiting:  # give the other queues their turn
                 self._pool.submit(self._drain)
                 return
         exit_guard().release()

@@ -1,4 +1,4 @@
-"""How long we wait for our own requests. Each function gives a time on the monotonic clock."""
+"""How long we wait for our own requests. A deadline is a time on the monotonic clock."""
 
 import time
 from typing import Literal
@@ -9,15 +9,14 @@ Deadline = float | Literal["auto"]  # the option; infinite if it was None
 
 _SHORTEST, _LONGEST = 0.1, 0.5
 _ARITHMETIC = 0.02  # what is left of the call's time-out, for working out the block
-_SLOW_SEARCH = 30.0  # how long a search without a time-out is taken to last, at the most
+_SLOW_SEARCH = 10.0  # beside a search that takes longer, our first requests are given up
 _RECORD_AGE = 0.42  # so that a killed process loses half a second, with the time to write
 _BACKGROUND = 5.0  # nobody waits for it, so a shorter one would only lose predictions
 
 
-def beside_search(deadline: Deadline, call: AppCall) -> float:
-    """For the requests that go out before the app's search has returned."""
-    wait = _LONGEST if deadline == "auto" else deadline
-    return call.started + max(_SLOW_SEARCH, min(call.timeout, 3600)) + wait
+def request_timeout(deadline: Deadline, call: AppCall) -> float:
+    """The seconds that one request may take. The first go out before the deadline has started."""
+    return min(call.timeout, _SLOW_SEARCH + (0 if deadline == "auto" else deadline))
 
 
 def inline_deadline(deadline: Deadline, call: AppCall) -> float:

@@ -1,6 +1,8 @@
 """Hands each search's record to the log and to `on_prediction`."""
 
 import logging
+import threading
+from contextlib import nullcontext
 
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.record import make_record
@@ -15,6 +17,8 @@ class Publisher:
         self.log = Log(options.sinks)
         self.callback_failures = 0
         self._options = options
+        # In background mode the callback need not be safe across threads.
+        self._turn = threading.Lock() if options.background else nullcontext()
 
     def publish(self, scored: list[ScoredSearch]) -> None:
         """It waits for the callback, and for no sink."""
@@ -24,7 +28,8 @@ class Publisher:
             self.log.add(record)
             try:
                 if options.on_prediction:
-                    options.on_prediction(record)
+                    with self._turn:
+                        options.on_prediction(record)
             except Exception:
                 self.callback_failures += 1
                 if self.callback_failures == 1:

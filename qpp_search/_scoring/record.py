@@ -24,15 +24,16 @@ def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool =
     text = _redacted(text, redact) if redact and text is not None else text
     sent = datetime.fromtimestamp(search.timestamp, UTC)
     evidence, hit_ids = search.evidence, search.hit_ids[: _record.MAX_HIT_IDS]
+    query_id = masked(search.block["query_id"]) if mask else search.block["query_id"]
     record: Record = {
         "format": _record.FORMAT,
         "timestamp": sent.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "query_id": search.block["query_id"],
+        "query_id": query_id,
         "user_query": loggable(text, False, MAX_TEXT),
         "application": loggable(search.application, mask),
         "index": loggable(search.index, mask),
         "query_response_hit_ids": [*map(masked, hit_ids)] if mask else hit_ids,
-        "qpp": msgspec.json.decode(encode(search.block)),
+        "qpp": msgspec.json.decode(encode(search.block | {"query_id": query_id})),
         "scores": [],
         "barcode": [],
         "missing_terms": [],

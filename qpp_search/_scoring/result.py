@@ -51,7 +51,7 @@ def make_block(
         "expected": assessment.verdict.expected,
         "profile": profile.name,
         "took_ms": 0.0,
-        "query_id": loggable(query_id, options.mask) or str(uuid.uuid4()),
+        "query_id": loggable(query_id, mask=False) or str(uuid.uuid4()),
     }
 
 

@@ -14,7 +14,7 @@ from qpp_search._fetch.circuit_breaker import CircuitBreaker
 from qpp_search._fetch.dispatch import Dispatch
 from qpp_search._fetch.steps import Steps
 from qpp_search._scoring.batch import SearchBatch
-from qpp_search._scoring.deadline import beside_search, inline_deadline
+from qpp_search._scoring.deadline import inline_deadline, request_timeout
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.publisher import Publisher
 from qpp_search._scoring.result import ScoredSearch, empty_block
@@ -38,10 +38,11 @@ class Scorer:
         self.sender = sender
         self.caches = Caches()
         self.publisher = Publisher(options)
-        self.driver: Threads | Tasks = Threads()
+        cluster = frozenset(node.address for node in sender.nodes())
+        self.driver: Threads | Tasks = Threads(cluster)
         if sender.is_async:
-            self.driver = OwnLoop() if options.background else Tasks()
-        self._breaker = None if options.offline else CircuitBreaker()
+            self.driver = OwnLoop(cluster) if options.background else Tasks()
+        self._breaker = None if options.offline else CircuitBreaker(sender.transport)
         self._warm_ups: dict[Pending, Run] = {}
 
     @contextmanager
@@ -57,7 +58,7 @@ class Scorer:
 
         try:
             batch = SearchBatch([call], self.options, self.caches)  # 1. Read.
-            run = self._send(batch, batch.collect(), beside_search(self.options.deadline, call))
+            run = self._send(batch, batch.collect())
         except Exception as error:
             run, fault = None, internal_error(error)
         try:
@@ -78,7 +79,7 @@ class Scorer:
         """Score answered calls of one identity by the time `ends`. With `hold`, nothing is sent."""
         batch = SearchBatch(calls, self.options, self.caches)  # 1. Read.
         batch.serve(replies, ends)  # before any request, so that none asks for what a page holds
-        return await self._complete(batch, self._send(batch, batch.collect(), ends, hold))
+        return await self._complete(batch, self._send(batch, batch.collect(), hold))
 
     async def excuse(self, url: str, reason: Unavailable, reply: object) -> None:
         """Give the responses of a call that is not scored a block that says why."""
@@ -109,14 +110,14 @@ class Scorer:
         self,
         batch: SearchBatch,
         steps: Steps[Any],
-        ends: float,
         hold: Unavailable | None = None,
         earlier: Run | None = None,
     ) -> Run:
-        """Start sending what `steps` ask for, as the batch's caller."""
+        """Start sending what `steps` ask for, as the batch's caller. Then await `finish`."""
         dispatch = Dispatch(batch.identity, self._breaker, hold, admitted=earlier is not None)
         rounds = batch.contained(dispatch.rounds(steps))
-        return Run(rounds, batch.calls[0], self.sender, self.driver, ends, earlier)
+        timeout = request_timeout(self.options.deadline, batch.calls[0])
+        return Run(rounds, batch.calls[0].caller, self.sender, self.driver, timeout, earlier)
 
     def _warm_up(self, batch: SearchBatch, late: Run) -> None:
         """Go on collecting with nobody waiting, so that the caches fill even on a slow link."""
@@ -124,7 +125,7 @@ class Scorer:
             late.cancel()
             return
         again = batch.repeated(time.monotonic() + OVERTIME)
-        run = self._send(again, again.collect(), again.ends, earlier=late)
-        job = self.driver.detach(run.finish())
+        run = self._send(again, again.collect(), earlier=late)
+        job = self.driver.detach(run.finish(again.ends))
         self._warm_ups[job] = run
         job.add_done_callback(self._warm_ups.pop)

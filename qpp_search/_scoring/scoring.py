@@ -36,7 +36,7 @@ def score(
     else:
         problems += [Unavailable("incomplete_results")] if is_incomplete(response) else []
         lacks = lacks_of(evidence, problems)
-        trusted = is_trusted(lacks, profile)
+        trusted = is_trusted(evidence, lacks, profile)
         assessment = _assess(evidence, found, problems + lacks, trusted, options, profile)
     text = found.text
     # Only text gives scores that differ, so a lone clause that does is no filter's value.

@@ -9,8 +9,8 @@ from qpp_search._model.profile import Profile
 from qpp_search._model.views import views_of
 from qpp_search.predictors._evidence import Evidence
 
-# They spoil even the page that was served, which is all that a search never repeated is judged by.
-_SPOIL_THE_PAGE = {"incomplete_results", "fell_behind"}
+# A search that is never repeated is judged by its page alone, so only these take anything from it.
+_OF_THE_PAGE = {"incomplete_results", "fell_behind", "unrepeatable"}
 
 
 def lacks_of(evidence: Evidence, problems: list[Unavailable]) -> list[Unavailable]:
@@ -18,13 +18,14 @@ def lacks_of(evidence: Evidence, problems: list[Unavailable]) -> list[Unavailabl
     if not len(evidence.scores):
         return []
     if not evidence.repeatable:
-        return [problem for problem in problems if problem.code in _SPOIL_THE_PAGE]
+        return [problem for problem in problems if problem.code in _OF_THE_PAGE]
     lacks = [problem for problem in problems if problem.code != "no_embeddings"]
     if "full" in views_of(evidence):  # so the window holds 100 scores, if not a predictor's 1,000
         return [problem for problem in lacks if problem.code != "result_window"]
     return lacks or [Unavailable("no_terms")]
 
 
-def is_trusted(lacks: list[Unavailable], profile: Profile) -> bool:
+def is_trusted(evidence: Evidence, lacks: list[Unavailable], profile: Profile) -> bool:
     """Whether a search with these lacks has all the inputs that the profile's own searches had."""
-    return all(lack.code in (profile.made_without or ()) for lack in lacks)
+    same_causes = all(lack.code in profile.made_without for lack in lacks)
+    return not lacks or (same_causes and profile.made_with in views_of(evidence))

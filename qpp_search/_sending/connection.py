@@ -1,13 +1,14 @@
 """One of our own connections, and what the application's code would add to a request on it.
 
-That code is an `http_auth` function or a subclass of the library's connection. Either may choose
-the user from a thread-local or a context variable, so it is rehearsed: run on a stand-in that stops
-just before the wire.
+That code is an `http_auth` function, or a subclass or patch of the library's connection. It may
+choose the user from a thread-local or a context variable, so it is rehearsed: run on a stand-in
+that stops just before the wire.
 """
 
 import copy
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple, NoReturn
 
@@ -16,10 +17,10 @@ import requests
 from qpp_search._dsl.call import as_param
 from qpp_search._dsl.reasons import Unavailable
 
-_LIBRARIES = ("opensearchpy", "elastic_transport")
 # Their authenticators hold one login, and most must see the server's challenge.
 _FIXED_LOGINS = ("requests", "requests_gssapi", "requests_kerberos", "requests_ntlm")
 _WIRES = ("pool", "session", "client")  # of urllib3, of requests or aiohttp, and of httpx
+_LOGINS = ("headers", "_headers", "http_auth", "_http_auth", "auth")
 
 
 class Rehearsed(NamedTuple):
@@ -35,14 +36,46 @@ class _AtTheWire(BaseException):
 
 
 class OwnConnection:
-    """`real` sends. It has lost any `http_auth` function, whose headers it must be given."""
+    """`real` sends. If it `signs`, it has lost its `http_auth` function and needs those headers.
 
-    def __init__(self, connect: Callable[[], Any], single_user: bool) -> None:
-        self.real = connect()
-        self.is_subclass = not single_user and package_of(type(self.real)) not in _LIBRARIES
-        self.signs = not single_user and _take_auth_function(self.real)
-        self._original = connect() if self.signs else self.real
-        self._can_rehearse = any(hasattr(self.real, wire) for wire in _WIRES)
+    `library` is the package of the connection's class. With None, nothing is ever rehearsed.
+    """
+
+    def __init__(self, real: Any, library: str | None) -> None:
+        self.real = real
+        self.login = 0  # a digest of the credentials that it was last given
+        self.is_customised = library is not None and _is_customised(type(real), library)
+        self._library = library
+        self._functions: dict[str, Any] = {}  # taken from `real`, by attribute
+        self._can_rehearse = any(hasattr(real, wire) for wire in _WIRES)
+        self._closer: AsyncIterator[None] | None = None
+        self.follow(real)
+
+    @property
+    def signs(self) -> bool:
+        """Whether a function of the app's gives the credentials."""
+        return bool(self._functions)
+
+    def follow(self, theirs: Any) -> None:
+        """Take over the credentials of the app's own connection, which the app may change."""
+        parts = [
+            (place, name, vars(holder)[name])
+            for place, holder in enumerate(_holders(theirs))
+            for name in _LOGINS
+            if name in vars(holder)
+        ]
+        if (login := hash(repr(parts))) == self.login:
+            return
+        functions = {}
+        for place, name, value in parts:
+            if self._library and callable(value) and package_of(type(value)) not in _FIXED_LOGINS:
+                functions[name] = value
+                # With no authenticator at all, requests would look for a login in ~/.netrc.
+                value = (lambda request: request) if name == "auth" else None
+                # A signature covers the body as it is sent.
+                vars(self.real).update(http_compress=False, _http_compress=False)
+            setattr(_holders(self.real)[place], name, value.copy() if "headers" in name else value)
+        self._functions, self.login = functions, login
 
     def rehearse(self, send: Callable[[Any], Any]) -> Rehearsed:
         """What `send`, given a connection, would send from this thread and context."""
@@ -57,16 +90,25 @@ class OwnConnection:
         self._can_rehearse = False  # it has a way of its own to the wire
         raise Unavailable("unknown_caller")
 
+    async def close_with_loop(self) -> None:
+        """The running loop finishes its generators as it ends, so nobody has to close a wrap."""
+        if self._closer is None:
+            self._closer = _closing(self.real)
+            await anext(self._closer)
+
     def _stand_in(self) -> Any:
-        stand_in = object.__new__(type(self._original))
-        state = vars(stand_in)
-        state.update(vars(self._original), http_compress=False, _http_compress=False)
-        state["loop"] = state["_loop"] = SimpleNamespace(time=float)
-        session = state.get("session")
-        state |= dict.fromkeys(state.keys() & _WIRES, SimpleNamespace(urlopen=_stop, request=_stop))
-        if isinstance(session, requests.Session):  # it adds the credentials itself
-            state["session"] = copy.copy(session)
-            state["session"].send = self._stop_prepared
+        wire, session = SimpleNamespace(urlopen=_stop, request=_stop), _requests_session(self.real)
+        clock = SimpleNamespace(time=float)
+        props: dict[str, Any] = dict.fromkeys(_WIRES, wire) | {"loop": clock, "_loop": clock}
+        props |= {"http_compress": False, "_http_compress": False, **self._functions}
+        if session:  # it adds the credentials itself
+            stub = props["session"] = copy.copy(session)
+            vars(stub).update(send=self._stop_prepared, auth=props.pop("auth", session.auth))
+        stand_in: Any = object.__new__(_stand_in_class(type(self.real), tuple(props)))  # type: ignore[arg-type]
+        # All other state is shared, so that a token which a subclass keeps is fetched once.
+        stand_in.__dict__ = vars(self.real)
+        for name, value in props.items():
+            setattr(stand_in, name, value)
         return stand_in
 
     def _stop_prepared(self, request: requests.PreparedRequest, **_: Any) -> NoReturn:
@@ -80,17 +122,39 @@ def package_of(cls: type) -> str:
     return cls.__module__.partition(".")[0]
 
 
-def _take_auth_function(connection: Any) -> bool:
+def is_patched(cls: Any, library: str) -> bool:
+    """Whether its `perform_request` is not the library's. A tracer's proxy passes for that."""
+    module = getattr(cls.perform_request, "__globals__", {}).get("__name__", "")
+    return bool(module.partition(".")[0] != library)
+
+
+def _is_customised(cls: type, library: str) -> bool:
+    foreign = (base for base in cls.__mro__ if package_of(base) not in (library, "abc", "builtins"))
+    names = (name for base in foreign for name in vars(base) if name != "_abc_impl")
+    return is_patched(cls, library) or not all(name.startswith("__") for name in names)
+
+
+def _holders(connection: Any) -> list[Any]:
+    """The objects in which a connection keeps its login."""
+    return [connection, *filter(None, [_requests_session(connection)])]
+
+
+def _requests_session(connection: Any) -> requests.Session | None:
     session = getattr(connection, "session", None)
-    for holder, name in ((connection, "http_auth"), (connection, "_http_auth"), (session, "auth")):
-        auth = getattr(holder, name, None)
-        if callable(auth) and package_of(type(auth)) not in _FIXED_LOGINS:
-            # With no authenticator at all, requests would look for a login in ~/.netrc.
-            setattr(holder, name, (lambda request: request) if holder is session else None)
-            # A signature covers the body as it is sent.
-            vars(connection).update(http_compress=False, _http_compress=False)
-            return True
-    return False
+    return session if isinstance(session, requests.Session) else None
+
+
+@cache
+def _stand_in_class(cls: type, own: tuple[str, ...]) -> type:
+    """Its slots hide the attributes of those names in the dict that it shares."""
+    return type(cls.__name__, (cls,), {"__slots__": own})
+
+
+async def _closing(connection: Any) -> AsyncIterator[None]:
+    try:
+        yield
+    finally:
+        await connection.close()
 
 
 def _stop(

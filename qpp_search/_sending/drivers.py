@@ -5,12 +5,15 @@ so `run_now` runs them with no event loop.
 """
 
 import asyncio
+import atexit
 import concurrent.futures
+import os
 import socket
 import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Hashable, Sequence
 from contextvars import copy_context
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from qpp_search._runtime.pool import Pool
 from qpp_search._runtime.process import per_process
@@ -20,20 +23,27 @@ T = TypeVar("T")
 Job = Coroutine[Any, Any, Any]
 Pending = asyncio.Future[Any] | concurrent.futures.Future[Any]
 
-_requests = per_process(lambda: Pool("request", CONNECTIONS))
-_detached = per_process(lambda: Pool("late", 8))  # apart, since its jobs wait for those above
+_pools = per_process(WeakValueDictionary[Hashable, Pool])
 
 
 class Threads:
-    """The driver for a sync client. All clients of a process share its threads."""
+    """The driver for a sync client.
+
+    All clients of one cluster share its threads, so one that hangs holds up no other.
+    """
+
+    def __init__(self, cluster: Hashable) -> None:
+        self._requests = _pools().setdefault(cluster, Pool("request", CONNECTIONS))
+        # Apart, since its jobs wait for requests.
+        self._detached = _pools().setdefault(("late", cluster), Pool("late", 8))
 
     def start(self, request: Job) -> Pending:
         """Run one request beside the caller, in its context."""
-        return _submit(_requests(), request)
+        return _submit(self._requests, request)
 
     def detach(self, job: Job) -> Pending:
         """Run a job that waits for requests, beside the caller."""
-        return _submit(_detached(), job)
+        return _submit(self._detached, job)
 
     async def wait(self, jobs: Sequence[Any], timeout: float | None) -> None:
         """Until all are done, or for `timeout` seconds."""
@@ -48,14 +58,15 @@ class Threads:
 
     def rest(self) -> None:
         """End the idle threads."""
-        _requests().close()
-        _detached().close()
+        self._requests.close()
+        self._detached.close()
 
 
 class OwnLoop(Threads):
     """For an async client's background work: a thread waits, and a loop of our own sends."""
 
-    def __init__(self) -> None:
+    def __init__(self, cluster: Hashable) -> None:
+        super().__init__(cluster)
         self._loop = _own_loop()  # now, since Python 3.12 starts no thread as it exits
 
     def start(self, request: Job) -> Pending:
@@ -118,4 +129,11 @@ class _Loop(asyncio.SelectorEventLoop):
 def _own_loop() -> _Loop:
     loop = _Loop()
     threading.Thread(target=loop.run_forever, name="qpp-loop", daemon=True).start()
+    atexit.register(_close_connections, loop, os.getpid())
     return loop
+
+
+def _close_connections(loop: _Loop, owner: int) -> None:
+    if os.getpid() == owner:  # a forked child has the handler, but not the thread
+        closing = asyncio.run_coroutine_threadsafe(loop.shutdown_asyncgens(), loop)
+        concurrent.futures.wait([closing], 1)

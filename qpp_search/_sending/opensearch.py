@@ -1,10 +1,9 @@
 """opensearch-py 2 and 3, sync and async."""
 
-from collections.abc import Hashable
 from typing import Any
 
 from qpp_search._sending.http import Http
-from qpp_search._sending.sender import CONNECTIONS, Sender
+from qpp_search._sending.sender import CONNECTIONS, ClusterNode, Sender
 
 _ERRORS = range(300, 600)
 
@@ -12,20 +11,21 @@ _ERRORS = range(300, 600)
 class OpenSearchSender(Sender):
     """Sends on connections of opensearch-py."""
 
-    def nodes(self) -> list[tuple[Hashable, Any]]:
+    library = "opensearchpy"
+
+    def nodes(self) -> list[ClusterNode]:
         pool = self.transport.connection_pool
         alive = set(map(id, pool.connections))
-        hosts = [host for connection, host in pool.connection_opts if id(connection) in alive]
+        hosts = [(host, theirs) for theirs, host in pool.connection_opts if id(theirs) in alive]
         # An async transport makes its connections only when it is first used.
         return [
-            ((host.get("host"), host.get("port"), host.get("url_prefix")), host)
-            for host in hosts or self.transport.hosts
+            ClusterNode((host.get("host"), host.get("port"), host.get("url_prefix")), host, theirs)
+            for host, theirs in hosts or [(host, None) for host in self.transport.hosts]
         ]
 
-    def _connect(self, node: Any) -> Any:
-        settings = (
-            self.transport.kwargs | node | {"pool_maxsize": CONNECTIONS, "maxsize": CONNECTIONS}
-        )
+    def _connect(self, settings: Any) -> Any:
+        sizes = {"pool_maxsize": CONNECTIONS, "maxsize": CONNECTIONS}
+        settings = self.transport.kwargs | settings | sizes
         settings.pop("loop", None)  # ours may run on another
         connection = self.transport.connection_class(**settings)
         # The app's own search has raised the same warnings, and its log is no place for ours.

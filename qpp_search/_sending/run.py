@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator
 from typing import Any
 
-from qpp_search._dsl.call import AppCall
+from qpp_search._dsl.call import Caller
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._sending.drivers import Pending, Tasks, Threads
 from qpp_search._sending.http import Http, HttpReply
@@ -18,33 +18,34 @@ _LATE = Unavailable("deadline")
 
 
 class Run:
-    """Sends the first round when it is made, as the caller of `call`. `finish` does the rest.
+    """Sends the first round when it is made, as `caller`. `finish` does the rest.
 
-    `ends` is the time after which nothing is sent. A request that an `earlier` run has sent
-    already is not sent again: its reply is taken over.
+    No request outlasts `timeout`. One that an `earlier` run has sent already is not sent again:
+    its reply is taken over.
     """
 
     def __init__(
         self,
         rounds: Rounds,
-        call: AppCall,
+        caller: Caller,
         sender: Sender,
         driver: Threads | Tasks,
-        ends: float,
+        timeout: float,
         earlier: "Run | None" = None,
     ) -> None:
         self.was_late = False  # whether the deadline cut it short
         self._rounds = rounds
-        self._call = call
+        self._caller = caller
         self._sender = sender
         self._driver = driver
-        self._ends = ends
+        self._timeout = timeout
+        self._ends = math.inf
         self._inherited: dict[Http, Pending] = dict(earlier._sent) if earlier else {}
         self._sent: dict[Http, Pending] = {}
         self._round: list[Pending] | None = None
         self._advance(None)
 
-    async def finish(self, ends: float = math.inf) -> None:
+    async def finish(self, ends: float) -> None:
         """From the time `ends` on, all that is still asked for fails at once."""
         self._ends = min(self._ends, ends)
         while (jobs := self._round) is not None:
@@ -75,12 +76,12 @@ class Run:
     def _send(self, http: Http) -> Pending:
         if http in self._inherited:
             return self._inherited.pop(http)
-        context = self._call.caller.context  # a signer may find its credentials there
+        context = self._caller.context  # a signer may find its credentials there
         return self._start(http) if context is None else context.copy().run(self._start, http)
 
     def _start(self, http: Http) -> Pending:
         try:
-            send: Callable[..., Any] | Exception = self._sender.prepare(http, self._call.caller)
+            send: Callable[..., Any] | Exception = self._sender.prepare(http, self._caller)
         except Exception as error:
             send = error
         return self._driver.start(self._fetch(send))
@@ -91,7 +92,7 @@ class Run:
                 raise send
             if (left := self._ends - time.monotonic()) <= 0:  # it has waited for a thread
                 return _LATE
-            sent = send(_limit(min(left + OVERTIME, self._call.timeout)))
+            sent = send(_limit(min(left + OVERTIME, self._timeout)))
             reply: HttpReply = await sent if self._sender.is_async else sent
         except Unavailable as problem:
             return problem.with_traceback(None)

@@ -7,9 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from contextvars import copy_context
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 from weakref import WeakKeyDictionary, WeakSet
 
 from qpp_search._dsl.call import Caller, identity_of
@@ -20,10 +19,18 @@ from qpp_search._sending.http import Http, own_headers
 
 CONNECTIONS = 64  # to each node
 
-# Neither is sent. If the app's code adds the same to both, it adds a token and no signature.
+# Requests for rehearsals, which are never sent.
 _SAMPLE = Http("POST", "/qpp-search-rehearsal/_search", body=b"{}")
 _OTHER_SAMPLE = Http("GET", "/qpp-search-rehearsal")
 _AWS_KEY = re.compile(r"AWS4-\S+ Credential=[^/]+")
+
+
+class ClusterNode(NamedTuple):
+    """A node that the app's transport holds alive."""
+
+    address: Hashable
+    settings: Any
+    connection: Any  # the app's own; None if it has made none yet
 
 
 @dataclass
@@ -46,6 +53,9 @@ class Sender(ABC):
     its few connections. We open our own connection to each node that it holds alive.
     """
 
+    # The package whose connections the app can customise. None if it cannot, as for a proxy.
+    library: ClassVar[str | None] = None
+
     def __init__(self, transport: Any, is_async: bool, single_user: bool, own_loop: bool) -> None:
         self.transport = transport
         self.is_async = is_async
@@ -54,12 +64,12 @@ class Sender(ABC):
         self._turns = count()
 
     @abstractmethod
-    def nodes(self) -> list[tuple[Hashable, Any]]:
-        """A key and the settings of each node that the transport holds alive."""
+    def nodes(self) -> list[ClusterNode]:
+        """Those to send to."""
 
     @abstractmethod
-    def _connect(self, node: Any) -> Any:
-        """A new connection with the node's settings."""
+    def _connect(self, settings: Any) -> Any:
+        """A new connection with a node's settings."""
 
     @abstractmethod
     def _request(
@@ -71,22 +81,23 @@ class Sender(ABC):
     def _reply(self, raw: Any) -> tuple[int, str | bytes]:
         """The status and the body in what `_request` gives."""
 
-    def identify(self, headers: dict[str, str]) -> Caller:
-        """Who makes a call with these headers. Call it in the thread or task that searches."""
+    def identify(self, url: str, headers: dict[str, str]) -> Caller:
+        """Who makes this call. Ask in the thread or task that searches."""
         connection, ours = self._connection(0), own_headers(headers)
-        if not (connection.signs or connection.is_subclass):
-            return Caller(ours)
+        login = 0 if self._single_user else connection.login
+        if not (connection.signs or connection.is_customised):
+            return Caller(ours, login)
         try:
             sample = self._rehearse(connection, _SAMPLE, ours)
-            if not connection.is_subclass:
+            if not connection.is_customised:
                 other = self._rehearse(connection, _OTHER_SAMPLE, ours)
+                # If both get the same, it is no signature but a token, which can be carried along.
                 if identity_of(other.headers) == identity_of(sample.headers):
-                    return Caller(
-                        own_headers(sample.headers) | {"x-opaque-id": ours["x-opaque-id"]}
-                    )
+                    token = self._rehearse(connection, _SAMPLE._replace(path=url), ours).headers
+                    return Caller(own_headers(token) | {"x-opaque-id": ours["x-opaque-id"]}, login)
         except Unavailable:
             return Caller(ours, known=False)
-        return Caller(ours, _mark(sample), threading.current_thread(), copy_context())
+        return Caller(ours, login, _mark(sample), threading.current_thread(), copy_context())
 
     def prepare(self, http: Http, caller: Caller, turn: int | None = None) -> Callable[..., Any]:
         """A function of a time-out that makes one attempt, and gives the status and the body.
@@ -94,7 +105,7 @@ class Sender(ABC):
         Its result is awaitable if the client is async. The nodes take turns, unless `turn` picks
         one. Either step raises `Unavailable` if the request might not run as the caller.
         """
-        if not caller.known:
+        if not caller.known or caller.login not in (0, self._connection(0).login):
             raise Unavailable("unknown_caller")
         connection = self._connection(next(self._turns) if turn is None else turn)
         headers = caller.headers | {"content-type": http.content_type}
@@ -106,10 +117,10 @@ class Sender(ABC):
             headers.pop("content-length", None)
 
         def send(timeout: float | None) -> Any:
-            if connection.is_subclass:  # its code runs again, here
+            if connection.is_customised:  # its code runs again, here
                 self._confirm(caller)
             raw = self._request(connection.real, http, headers, timeout)
-            return self._awaited(raw) if self.is_async else self._reply(raw)
+            return self._awaited(connection, raw) if self.is_async else self._reply(raw)
 
         return send
 
@@ -122,7 +133,8 @@ class Sender(ABC):
             shared.opened = shared.opened if shared.users else {}
         return [connection.real.close() for connection in closing]
 
-    async def _awaited(self, raw: Any) -> tuple[int, str | bytes]:
+    async def _awaited(self, connection: OwnConnection, raw: Any) -> tuple[int, str | bytes]:
+        await connection.close_with_loop()
         return self._reply(await raw)
 
     def _confirm(self, caller: Caller) -> None:
@@ -137,13 +149,18 @@ class Sender(ABC):
 
     def _connection(self, turn: int) -> OwnConnection:
         nodes = self.nodes()
-        key, node = nodes[turn % len(nodes)]
+        address, settings, theirs = nodes[turn % len(nodes)]
         with _lock():
             shared = self._shared()
             shared.users.add(self)
-        return shared.opened.get(key) or shared.opened.setdefault(
-            key, OwnConnection(partial(self._connect, node), self._single_user)
-        )
+        if (connection := shared.opened.get(address)) is None:
+            made = OwnConnection(
+                self._connect(settings), None if self._single_user else self.library
+            )
+            connection = shared.opened.setdefault(address, made)
+        if theirs is not None:
+            connection.follow(theirs)
+        return connection
 
     def _shared(self) -> _SharedConnections:
         place = asyncio._get_running_loop() if self._on_callers_loop else None, self._single_user

@@ -58,6 +58,7 @@ def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
     if "full" in done and "full_judge" not in done:
         models.pop("full_judge", None)  # or a judge would bring the old reference back
     profile = replace(base, name="calibrated", ranges=base.ranges | ranges(examples), models=models)
+    profile = replace(profile, made_with=next((view for view in done if "judge" not in view), None))
     return Calibration(profile, *next(iter(done.values())))
 
 

@@ -23,7 +23,9 @@ CAPACITY = 64 << 20  # bytes of records that wait for one sink
 BATCH = 1_000
 _BEHIND = CAPACITY // 16
 
-_pool = per_process(lambda: Pool("log", 32))
+# Files have threads of their own, which no number of stuck sinks of other kinds can take.
+_file_pool = per_process(lambda: Pool("log", 8))
+_pool = per_process(lambda: Pool("sink", 24))
 _lanes = per_process(WeakValueDictionary[Hashable, "_Lane"])
 
 
@@ -91,7 +93,8 @@ class _Lane(Worker[bytes]):
         # Each system call hands the interpreter to a busy thread for 5 ms. To keep up with
         # one, a file takes all that is waiting at once.
         batch = CAPACITY if self._file else BATCH
-        super().__init__(f"log's {type(sink).__name__}", self._write, _pool(), CAPACITY, batch)
+        pool = _file_pool() if self._file else _pool()
+        super().__init__(f"log's {type(sink).__name__}", self._write, pool, CAPACITY, batch)
 
     def add(self, record: Record) -> None:
         try:

@@ -1,16 +1,16 @@
 """Keeps e-mail addresses and card numbers out of the log. It takes linear time on any text."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 _EMAIL = re.compile(
-    r"(?<![\w.%+'-])[\w.%+'-]++[@\uff20](?:[\w-]++\.)+?[^\W\d_]{2}[\w-]*+(?:\.[\w-]++)*+"
+    r"(?<![\w.%+'-])[\w.%+'-]+?(?:[@\uff20]|%40)(?:[\w-]++\.)+?[^\W\d_]{2}[\w-]*+(?:\.[\w-]++)*+"
 )
 _DIGITS = re.compile(r"\d+")
 # A UUID is matched first, so that the digits inside it are left alone.
 _NUMBERS = re.compile(
     r"(?P<uuid>\b(?i:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\b)"
-    r"|\d++(?:(?:\s?[-.\u2010-\u2015]\s?|\s{1,2})\d++)*+"
+    r"|\d++(?:(?:\s?[-./_\u2010-\u2015]\s?|\s{1,2})\d++)*+"
 )
 # Each scheme's prefixes and lengths. None has 13 digits, so no EAN-13 is taken for a card.
 _CARD = re.compile(
@@ -29,7 +29,7 @@ _SHORTEST, _LONGEST = 14, 19
 
 def masked(text: str) -> str:
     """The text, with `[email]` and `[card]` in the place of each."""
-    if "@" in text or "\uff20" in text:
+    if "@" in text or "\uff20" in text or "%40" in text:
         text = _EMAIL.sub("[email]", text)
     return text if len(text) < _SHORTEST else _NUMBERS.sub(_without_cards, text)
 
@@ -43,8 +43,9 @@ def _without_cards(numbers: re.Match[str]) -> str:
     parts: list[str] = []
     done = 0
     for first, group in enumerate(groups):
-        # A card that is typed in groups starts with four digits, or with eight.
-        following = groups[first : first + (6 if len(group[0]) in (4, 8) else 1)]
+        # A card that is typed in groups starts with four digits or eight, and has no longer group.
+        rest = groups[first + 1 : first + 6] if len(group[0]) in (4, 8) else []
+        following = [group, *takewhile(lambda each: len(each[0]) <= 8, rest)]
         candidates = zip(following, accumulate(each[0] for each in following), strict=True)
         if ends := [last.end() for last, digits in candidates if _is_card(digits)]:
             if group.start() >= done:

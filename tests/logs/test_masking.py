@@ -20,9 +20,8 @@ def search(client, index, path, text=TEXT, **options):
     with qpp_search.wrap(
         client, log=path, on_prediction=records.append, deadline=None, **options
     ) as wrapped:
-        response = wrapped.search(index=index, body={"query": {"match": {"text": text}}})
+        wrapped.search(index=index, body={"query": {"match": {"text": text}}})
     assert json.loads(path.read_text().splitlines()[-1]) == records[0]
-    assert records[0]["qpp"] == response["qpp"]
     return records[0]
 
 
@@ -44,6 +43,16 @@ def test_both_are_masked_in_ids_and_names(client, make_index, path):
         record = search(client, index, path, "wing")
     assert sorted(record["query_response_hit_ids"]) == ["[card]", "[email]", "d1"]
     assert (record["query_id"], record["application"]) == ("[email]/7", "till [card]")
+    assert record["qpp"]["query_id"] == "[email]/7"
+
+
+@pytest.mark.parametrize("kind", ["query_string", "simple_query_string"])
+def test_query_syntax_does_not_cut_an_address_in_two(client, docs, kind):
+    records, query = [], {"query": "wing john.smith+shop@example.org", "fields": ["text"]}
+    with qpp_search.wrap(client, on_prediction=records.append, deadline=None) as wrapped:
+        wrapped.search(index=docs, body={"query": {kind: query}})
+    assert records[0]["user_query"] == "wing [email]"
+    assert set(records[0]["missing_terms"]) <= {"wing"}
 
 
 def test_a_number_on_the_edge_of_the_longest_text_is_not_cut_into_view(client, docs, path):
@@ -78,6 +87,7 @@ def test_only_its_owner_can_read_a_new_log_also_after_rotation(client, docs, pat
         ("4111 1111 1111 1111 12/29", "[card] 12/29"),
         ("order 2024 4111-1111-1111-1111 123", "order 2024 [card] 123"),
         ("4111 - 1111 - 1111 - 1111", "[card]"),
+        ("4111/1111/1111/1111 ann.lee%40example.org", "[card] [email]"),
         ("visa4111111111111111exp", "visa[card]exp"),
         ("amex 3782 822463 10005.", "amex [card]."),
         ("\uff14" + "\uff11" * 15, "[card]"),
@@ -111,7 +121,7 @@ def test_every_ean_13_survives_and_every_card_goes():
     rng = random.Random(0)
     for _ in range(2000):
         ean = f"4{rng.randrange(10**12):012}"
-        assert masked(f"{ean} {rng.randrange(1000)}").startswith(ean)
+        assert ean in masked(f"{rng.randrange(10**4)} {ean} {rng.randrange(1000)}")
         start = f"4{rng.randrange(10**14):014}"
         total = sum(int(d) for n, digit in enumerate(start) for d in str(int(digit) * (2 - n % 2)))
         groups = [f"{start}{-total % 10}"[at : at + 4] for at in range(0, 16, 4)]
@@ -129,7 +139,7 @@ def test_any_text_around_them_hides_neither(before, after):
 
 
 @pytest.mark.timeout(60)
-@pytest.mark.parametrize("unit", ["a", "a@", "a.", "1", "4111 ", "a@b.1.", " ", "1 "])
+@pytest.mark.parametrize("unit", ["a", "a@", "a%40", "a.", "1", "4111 ", "a@b.1.", " ", "1 "])
 def test_long_and_repetitive_text_ends(unit):
     text = "a@" + unit * (200_000 // len(unit))
     assert len(masked(text)) <= len(text) * 2

@@ -192,6 +192,9 @@ def signing_connection(store):
 
 # A client for each way to choose the user, given the URL and where the user's name is kept.
 SIGNERS = {
+    "connection that signs": lambda url, store: OpenSearch(
+        url, connection_class=signing_connection(store)
+    ),
     "urllib3": lambda url, store: OpenSearch(url, http_auth=sign(store), http_compress=True),
     "requests": lambda url, store: OpenSearch(
         url, http_auth=sign_for_requests(store), connection_class=RequestsHttpConnection
@@ -206,9 +209,6 @@ SIGNERS = {
 CONNECTIONS = {
     "connection": lambda url, store: OpenSearch(
         url, connection_class=adding_user(Urllib3HttpConnection, store)
-    ),
-    "connection that signs": lambda url, store: OpenSearch(
-        url, connection_class=signing_connection(store)
     ),
     "async connection": lambda url, store: AsyncOpenSearch(
         url, connection_class=adding_user(AIOHttpConnection, store)
@@ -393,14 +393,98 @@ def test_one_users_failures_pause_nobody_else(wrapped, proxy, index, monkeypatch
 @pytest.mark.parametrize(
     ("fault", "code"), [(429, "backing_off"), ((500, "security_exception"), "forbidden")]
 )
-def test_strain_on_many_users_pauses_all_and_their_rights_do_not(
+def test_strain_on_several_users_pauses_all_and_their_rights_do_not(
     wrapped, proxy, index, monkeypatch, fault, code
 ):
     monkeypatch.setattr("qpp_search._fetch.circuit_breaker._FIRST_PAUSE", 60)
-    proxy.spoil(fault)
-    for user in "abcd":
-        block = wrapped.search(index=index, body=BODY, headers={"x-tenant": user})["qpp"]
+    for spoilt in (None, fault):
+        proxy.spoil(spoilt)
+        for user in "abcd":
+            block = wrapped.search(index=index, body=BODY, headers={"x-tenant": user})["qpp"]
     assert block["reason"]["code"] == code
+
+
+def test_a_user_with_changing_tokens_is_paused_and_a_known_user_is_not(
+    wrapped, proxy, index, monkeypatch
+):
+    monkeypatch.setattr("qpp_search._fetch.circuit_breaker._FIRST_PAUSE", 60)
+    wrapped.search(index=index, body=BODY)
+    proxy.rule = lambda seen: 429 if seen.extra and "x-token" in seen.headers else None
+    for token in range(11):
+        block = wrapped.search(index=index, body=BODY, headers={"x-token": str(token)})["qpp"]
+    assert block["reason"]["code"] == "backing_off"
+    assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
+
+
+def test_a_token_that_is_chosen_by_index_is_carried_along(scored, proxy, index):
+    plain = OpenSearch(
+        proxy.url, http_auth=lambda _, url, __: {"x-user": "tenant" if index in url else "admin"}
+    )
+    assert scored(plain)()["status"] == "ok"
+    assert {seen.headers["x-user"] for seen in proxy.seen} == {"tenant"}
+
+
+def test_a_subclass_that_changes_no_sending_is_no_obstacle(scored, proxy):
+    class Plain(Urllib3HttpConnection):
+        """It adds nothing."""
+
+    USER.name = "ann"
+    plain = OpenSearch(proxy.url, connection_class=Plain, http_auth=token_for_urllib3)
+    assert scored(plain, mode="background")()["status"] == "ok"
+
+
+def test_a_token_that_a_subclass_keeps_is_fetched_once_more(scored, proxy):
+    class Keeping(Urllib3HttpConnection):
+        token = None
+
+        def perform_request(self, *given, headers=None, **rest):
+            self.token = self.token or f"token {next(fetches)}"
+            return super().perform_request(
+                *given, headers={**(headers or {}), "x-token": self.token}, **rest
+            )
+
+    fetches = itertools.count()
+    search = scored(OpenSearch(proxy.url, connection_class=Keeping))
+    assert [search()["status"] for _ in range(3)] == ["ok"] * 3
+    assert next(fetches) == 2
+
+
+@pytest.mark.parametrize("kind", [Transport, Urllib3HttpConnection])
+def test_a_patch_of_the_librarys_class_picks_the_user(scored, proxy, monkeypatch, kind):
+    def send(self, *given, headers=None, **rest):
+        return original(self, *given, headers={**(headers or {}), "x-user": store.get()}, **rest)
+
+    original, store = kind.perform_request, InThread()
+    monkeypatch.setattr(kind, "perform_request", send)
+    store.set("ann")
+    assert scored(OpenSearch(proxy.url))()["reason"]["code"] == "unknown_caller"
+    assert not proxy.extras()
+
+
+def set_header(plain, user):
+    plain.transport.get_connection().headers["authorization"] = user
+
+
+def set_session_auth(plain, user):
+    plain.transport.get_connection().session.auth = (user, "secret")
+
+
+def rebuild(plain, user):
+    plain.transport.kwargs["http_auth"] = (user, "secret")
+    del plain.transport.connection_pool
+    plain.transport.set_connections(plain.transport.hosts)
+
+
+@pytest.mark.parametrize("log_in", [set_header, set_session_auth, rebuild])
+def test_a_login_that_is_changed_on_the_connection_is_followed(scored, proxy, log_in):
+    connection = RequestsHttpConnection if log_in is set_session_auth else Urllib3HttpConnection
+    plain = OpenSearch(proxy.url, http_auth=("service", "secret"), connection_class=connection)
+    search, logins = scored(plain), []
+    for user in ("ann", "bob"):
+        log_in(plain, user)
+        assert (search()["status"], len(proxy.extras("_mapping"))) == ("ok", 1)
+        logins += {seen.headers["authorization"] for seen in proxy.seen}
+    assert len(logins) == len(set(logins)) == 2
 
 
 def test_wraps_of_one_client_share_no_cache_and_no_refusal(wrap, proxy, index):

@@ -53,12 +53,15 @@ def test_wrapping_in_every_handler_takes_few_threads_and_descriptors(run, log, k
             for _ in range(200):
                 kept.append(qpp_search.wrap(plain, log=[log, LoggingSink()], mode={mode!r}))
                 result = kept[-1].search(index=index, body=body)
-                await result if asyncio.iscoroutine(result) else None
+                if asyncio.iscoroutine(result):
+                    await result
             print(threading.active_count() + me.num_fds() - before)
+            if closing := plain.close():
+                await closing
 
         asyncio.run(main())
     """)
-    assert int(done.stdout) < 80, done.stderr
+    assert (int(done.stdout) < 80, done.stderr) == (True, "")
     assert len(blocks(log)) == 200
 
 
@@ -208,3 +211,34 @@ def test_busy_clients_take_turns_with_the_background_threads(client, index):
     for each in reversed(clients):
         each.close()
     assert (len(heard), time.monotonic() < give_up) == (12, True)
+
+
+def test_stuck_sinks_made_in_each_handler_do_not_starve_the_file(client, index, log):
+    class Stuck:
+        def write(self, records):
+            released.wait(60)
+
+    released = threading.Event()
+    for _ in range(40):
+        qpp_search.wrap(client, log=[log, Stuck()]).search(index=index, size=0)
+    qpp_search.wrap(client, log=log).close()
+    logged = len(blocks(log))
+    released.set()
+    assert logged == 40
+
+
+def test_a_search_in_an_exit_handler_is_logged(run, log):
+    run("""
+        import atexit
+        client = qpp_search.wrap(opensearchpy.OpenSearch(url), log=log, mode="background")
+        atexit.register(client.search, index=index, body=body)
+    """)
+    assert len(blocks(log)) == 1
+
+
+def test_the_search_is_served_though_we_cannot_even_start(
+    library, index, monkeypatch, expect_internal_error
+):
+    with monkeypatch.context() as patch:
+        patch.setattr("qpp_search._clients.transports.Interceptor", lambda *_: 1 / 0)
+        assert library.search(library.wrap(), index, BODY)["hits"]["hits"]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -114,14 +115,53 @@ def test_a_profile_made_under_a_lack_gives_verdicts_under_it_and_no_other(
     profile = json.loads(path.read_text())
     assert profile["made_without"] == ["no_term_vectors"]
     if not says_so:
-        del profile["made_without"]
+        del profile["made_with"], profile["made_without"]
         path.write_text(json.dumps(profile))
     wrapped = wrap(profile=path)
     flags = [wrapped.search(index=index, body=match(text))["qpp"]["hard"] for text in TEXTS]
     assert None not in flags
     assert 0.1 < flags.count(True) / len(flags) < 0.3
-    proxy.spoil(429, "_search")
-    assert verdict(wrapped.search(index=index, body=BODY)) == NULL
+    for fault in (403, 429):
+        proxy.spoil(fault, "_search")
+        assert verdict(wrap(profile=path).search(index=index, body=BODY)) == NULL
+
+
+def test_a_probe_that_disagrees_gives_no_verdict_even_with_a_judge(wrap, proxy, index):
+    other = {"timed_out": False, "_shards": {"failed": 0}, "hits": {"hits": [{"_score": 99.0}]}}
+    proxy.spoil(other, "_search")
+    response = wrap(judge=lambda _, texts: [1.0] * len(texts)).search(index=index, body=BODY)
+    assert (response["qpp"]["reason"]["code"], verdict(response)) == ("unrepeatable", NULL)
+
+
+def test_wraps_in_each_handler_back_off_together(wrap, proxy, index, monkeypatch):
+    monkeypatch.setattr("qpp_search._fetch.circuit_breaker._FIRST_PAUSE", 60)
+    proxy.spoil(429)
+    for _ in range(30):
+        wrap().search(index=index, body=BODY)
+    assert len(proxy.extras("_mapping")) == 10
+
+
+def test_a_cluster_that_hangs_takes_no_threads_from_another(client, wrap, proxy, index):
+    proxy.spoil("hang")
+    with ThreadPoolExecutor(30) as pool:
+        list(
+            pool.map(
+                lambda c: c.search(index=index, body=BODY), [wrap(deadline=1) for _ in range(30)]
+            )
+        )
+    with qpp_search.wrap(client, deadline=3) as other:
+        assert other.search(index=index, body=BODY)["qpp"]["status"] == "ok"
+
+
+def test_the_apps_lost_connections_start_a_pause(library, proxy, index, monkeypatch):
+    monkeypatch.setattr("qpp_search._fetch.circuit_breaker._FIRST_PAUSE", 60)
+    wrapped = library.wrap()
+    proxy.rule = lambda seen: "hang" if seen.extra else "reset"
+    for _ in range(3):
+        with pytest.raises(Exception, match="Connection"):
+            library.search(wrapped, index, BODY)
+    proxy.spoil(None)
+    assert library.search(wrapped, index, BODY)["qpp"]["reason"]["code"] == "backing_off"
 
 
 def test_a_slow_link_raises_no_alarm_and_the_report_counts_the_rest_as_unscored(
