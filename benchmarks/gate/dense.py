@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gate.changes import TEXT, Setup, match
+from benchmarks.gate.changes import TEXT, Setup
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 SKIPPED = ("npl", "scifact")  # too large to embed on a CPU in a minute
@@ -35,10 +35,7 @@ def similarities(task, cache: Path):
 
 
 def semantic_setups(client, task, index, cache):
-    """The setups by name, and for the query that each sends, one that the engine can answer.
-
-    Each ranking is offered twice: as a `neural` query, and as a `match` that hides its nature.
-    """
+    """The setups by name, and for the query that each sends, one that the engine can answer."""
     if task.analyzer != "english" or task.name in SKIPPED or len(task.documents) < 100:
         return {}, {}
     setups, stand_ins, ids = {}, {}, list(task.documents)
@@ -52,13 +49,9 @@ def semantic_setups(client, task, index, cache):
                 {"constant_score": {"filter": {"ids": {"values": [key]}}, "boost": score}}
                 for key, score in _fused(lexical, dense, *fusion)
             ]
-            kinds = {
-                "semantic": {"neural": {name: {"query_text": TEXT}}},
-                "hidden semantic": match(name),
-            }
-            for kind, query in kinds.items():
-                setup = setups[f"{kind} {name}"] = Setup(kind, index, query)
-                stand_ins[str(setup.template.body(text)["query"])] = {"bool": {"should": pinned}}
+            setup = Setup("semantic", index, {"neural": {name: {"query_text": TEXT}}})
+            setups[f"semantic {name}"] = setup
+            stand_ins[str(setup.template.body(text)["query"])] = {"bool": {"should": pinned}}
     return setups, stand_ins
 
 

@@ -13,7 +13,7 @@ def print_rates(rows):
             for row in rows
             if row["group"] == group
             and low <= row["effect"] <= high
-            and (row["kind"] in kinds if kinds else "semantic" not in row["kind"])
+            and (row["kind"] in kinds if kinds else row["kind"] != "semantic")
         ]
 
     harmful = among("from plain", high=HARMFUL)
@@ -29,9 +29,6 @@ def print_rates(rows):
             "Between mild configurations, neutral": among("mild", -NEUTRAL, NEUTRAL),
         },
         "Other change": {
-            "A gain, template hides the vectors": among(
-                "from plain", NEUTRAL, kinds=["hidden semantic"]
-            ),
             "A loss from hybrid or dense search": among("from plain", -1, HARMFUL, ["semantic"]),
             "Under 2%, with those of no effect": among("from plain", -NEUTRAL, NEUTRAL),
             "A lexical gain": among("from plain", NEUTRAL),

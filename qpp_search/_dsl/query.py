@@ -41,7 +41,14 @@ _REPEATABLE = ({*_ONE_FIELD, *_MANY_FIELDS, *_SYNTAX, *_COMPOUND, "wrapper"} - {
 _CONSTANT = {
     *("exists", "ids", "match_all", "match_none", "prefix", "range", "regexp", "terms", "wildcard")
 }
-_VECTOR_SCRIPTS = ("knn_score", "cosineSimilarity", "dotProduct", "l1norm", "l2norm", "l2Squared")
+_BY_MEANING = {
+    *("knn", "neural", "neural_sparse", "semantic"),
+    *("sparse_vector", "text_expansion", "weighted_tokens"),
+}
+_VECTOR_SCRIPTS = (
+    *("knn_score", "cosineSimilarity", "dotProduct", "innerProduct", "hamming", "maxSim"),
+    *("l1norm", "l1Norm", "l2norm", "l2Squared", "lInfNorm", "lateInteractionScore"),
+)
 
 
 class Clause(NamedTuple):
@@ -63,6 +70,7 @@ class ParsedQuery:
     fuzzy: bool = False
     prefix: bool = False
     repeatable: bool = True
+    by_meaning: bool = False  # it is known to use vectors or a reranker
     ranks: bool = False  # some clause can score one hit above another
     boosted: bool = False  # a function changes the scores that the text earned
 
@@ -85,6 +93,8 @@ class ParsedQuery:
         ((kind, spec),) = query.items()
         if kind not in _REPEATABLE and not kind.startswith(("span_", "geo_", "xy_")):
             self.repeatable = False
+            # As a filter, `sltr` only logs features.
+            self.by_meaning |= kind in _BY_MEANING or (ranks and kind == "sltr")
         if not isinstance(spec, dict):
             return query
         if kind == "wrapper":
@@ -115,7 +125,7 @@ class ParsedQuery:
             [part.get(k) for part in (spec, *functions) for k in ("script", "script_score")]
         )
         if any(name in scripts for name in _VECTOR_SCRIPTS):
-            self.repeatable = False
+            self.repeatable, self.by_meaning = False, True
         if not ranks or "query" not in bare:
             return {kind: bare}
         self.boosted = True

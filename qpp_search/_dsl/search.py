@@ -128,10 +128,7 @@ class Search:
             query = {"query_string": given}
         self.bare_query = parsed.read(query)
         parsed.read(body.get("post_filter"), ranks=False)
-        for rescorer in as_list(body.get("rescore")):
-            parsed.boosted = True
-            parsed.read(rescorer.get("query", {}).get("rescore_query"), ranks=False)
-            parsed.repeatable &= rescorer.keys() <= {"query", "window_size"}
+        self._read_rescorers(body.get("rescore"))
         self._read_retriever(body.get("retriever"))
         self.own_pipeline = self._option("search_pipeline")
         if (
@@ -140,6 +137,16 @@ class Search:
             or body.get("ext", {}).keys() - {"ubi"}
         ):
             parsed.repeatable = False
+            parsed.by_meaning |= bool(body.get("knn")) or "rerank" in (body.get("ext") or ())
+
+    def _read_rescorers(self, rescorers: Any) -> None:
+        parsed = self.parsed
+        for rescorer in as_list(rescorers):
+            query = rescorer.get("query", {}).get("rescore_query")
+            parsed.boosted = True
+            parsed.read(query, ranks=False)
+            parsed.repeatable &= rescorer.keys() <= {"query", "window_size"}
+            parsed.by_meaning |= "learning_to_rank" in rescorer or "sltr" in (query or ())
 
     def _read_retriever(self, retriever: Any) -> None:
         pending = as_list(retriever)[:]
@@ -149,6 +156,8 @@ class Search:
                     pending.append(spec)
                 elif isinstance(spec, dict):
                     self.parsed.read(spec.get("query"))
+                    self._read_rescorers(spec.get("rescore"))
+                    self.parsed.by_meaning |= kind in ("knn", "text_similarity_reranker")
                     pending += as_list(spec.get("retrievers", spec.get("retriever")))
 
     def _sorted_by_score(self) -> bool:

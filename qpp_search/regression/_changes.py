@@ -114,7 +114,7 @@ class Rerun:
         if not misplaced:
             return True
         # A vector or hybrid search may rank otherwise, or fail, when asked for more hits.
-        if misplaced != {ranks[-1]} or len(ranking) < DEPTH or self.searcher.is_semantic:
+        if misplaced != {ranks[-1]} or len(ranking) < DEPTH or not self.searcher.is_repeatable:
             return False
         # The last hits may be drawn from a tie that goes on below them.
         deeper = self.searcher.ranking(entry.text, self.fields, _TIE_DEPTH)

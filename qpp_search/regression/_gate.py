@@ -86,4 +86,4 @@ def compare(
     if judgments is not None:
         after = {query.id: query.after for query in changes}
         truth = Metric(metric, *(metric_values(metric, run, judgments) for run in (before, after)))
-    return Comparison(*decide(changes, searcher.is_semantic), changes, truth)
+    return Comparison(*decide(changes, template.parsed().by_meaning), changes, truth)

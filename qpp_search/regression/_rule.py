@@ -11,15 +11,12 @@ GateVerdict: TypeAlias = Literal["unchanged", "changed", "worse"]
 
 SMALL_FALL = 0.015  # counts if it is steady over the queries
 LARGE_FALL = 0.04  # counts even if few queries account for it
-STEADY = 1.5  # standard errors, as are the next two
-COHERENT = 1.0
+STEADY = 1.5  # standard errors, as is the next
 SCATTERED = -2.0
-EXCUSABLE_FALL = 0.3  # unless the template shows a search by meaning
-LENGTH_SHIFT = 0.3  # much shorter or longer hits resemble each other for that reason alone
 COHERENCE_SHARE = 0.15  # of the fall in match; a real fault takes far more coherence with it
 
 
-def decide(changes: Sequence[QueryChange], semantic: bool) -> tuple[GateVerdict, str]:
+def decide(changes: Sequence[QueryChange], by_meaning: bool) -> tuple[GateVerdict, str]:
     """The verdict, and the reason in a sentence."""
     if not any(query.moved for query in changes):
         return "unchanged", "Every query has the same top hits as in the baseline."
@@ -33,7 +30,7 @@ def decide(changes: Sequence[QueryChange], semantic: bool) -> tuple[GateVerdict,
         query.change * bool(query.judged or query.lost_hits or query.gone or query.cut)
         for query in changes
     ]
-    if not _falls(beyond_doubt) and _hold_together(changes, semantic):
+    if by_meaning and not _falls(beyond_doubt) and _hold_together(changes):
         return "changed", f"{fall} word for word, but hold together, as in a search by meaning."
     return "worse", f"{fall} than in the baseline."
 
@@ -43,19 +40,13 @@ def _falls(changes: Sequence[float]) -> bool:
     return fall >= LARGE_FALL or (fall >= SMALL_FALL and _errors(changes) <= -STEADY)
 
 
-def _hold_together(changes: Sequence[QueryChange], semantic: bool) -> bool:
+def _hold_together(changes: Sequence[QueryChange]) -> bool:
     surplus = [
         query.coherence - COHERENCE_SHARE * query.change
         for query in changes
         if query.coherence is not None
     ]
-    if semantic:  # the benefit of the doubt
-        return _errors(surplus) > SCATTERED
-    return (
-        _errors(surplus) > COHERENT
-        and -fmean(query.change for query in changes) < EXCUSABLE_FALL
-        and abs(fmean(query.length for query in changes)) < LENGTH_SHIFT
-    )
+    return _errors(surplus) > SCATTERED
 
 
 def _errors(values: Sequence[float]) -> float:

@@ -28,9 +28,9 @@ class RankingReader:
     template: Template
 
     @cached_property
-    def is_semantic(self) -> bool:
-        """Whether something other than the query's words may rank: vectors, or a reranker."""
-        return not self.template.parsed().repeatable
+    def is_repeatable(self) -> bool:
+        """Whether the search is sure to rank alike when asked in another way."""
+        return self.template.parsed().repeatable
 
     def sample(self) -> list[Strings]:
         """The text of some documents, chosen by a fixed seed."""
@@ -48,7 +48,7 @@ class RankingReader:
         body = self.template.body(query, size)
         body = {key: value for key, value in body.items() if key not in _UNUSED}
         # With index-wide statistics the shard count moves no score. Hybrid queries refuse them.
-        options = {} if self.is_semantic else {"search_type": "dfs_query_then_fetch"}
+        options = {"search_type": "dfs_query_then_fetch"} if self.is_repeatable else {}
         hits = self._hits(body, **options)[:size]
         groups: list[list[HitText]] = []
         for above, hit in zip([None, *hits], hits, strict=False):
