@@ -3,12 +3,15 @@
     python -m benchmarks.gate DATA --url http://localhost:9200 --cache DIR
 
 DATA holds the collections in BEIR layout. Every verdict comes from `record` and `compare`, on a
-real engine. Results are kept in the cache folder, a file for each task: delete one to rerun it.
+real engine; for fewer queries and for judgments, their rule is applied again to what they found.
+Results are kept in the cache folder, a file for each task: delete one to rerun it.
 """
 
 import argparse
 import json
+import math
 import random
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
 from pathlib import Path
@@ -24,12 +27,15 @@ from qpp_search.errors import InputError
 from qpp_search.launcher._node import start_node
 from qpp_search.launcher._versions import release
 from qpp_search.regression import Baseline, compare, record
+from qpp_search.regression._metric import Metric, measure, usable_judgments
 from qpp_search.regression._rule import decide
 
 MILD = 0.85  # of plain BM25's nDCG@10
 PAIRS = 60  # of mild configurations, for each task
 SIZES = (10, 20, 50)
+JUDGED = {"A tenth": 0.1, "Half": 0.5, "All": 1}
 DRAWS = 20
+METRIC = "nDCG@10"
 
 
 class Engine:
@@ -46,6 +52,35 @@ class Engine:
         return self.replies[key]
 
 
+def with_fewer_queries(changes, by_meaning):
+    """How often the verdict is `worse` on a random draw of the queries, for each size."""
+    rng = random.Random(0)
+    return {
+        size: _worse(decide(rng.sample(changes, size), by_meaning, None) for _ in range(DRAWS))
+        for size in SIZES
+        if size <= len(changes)
+    }
+
+
+def with_judgments(changes, by_meaning, metric):
+    """How often it is `worse` on all queries, when a random share of them is judged."""
+    rng = random.Random(0)
+
+    def part(share):
+        drawn = rng.sample(sorted(metric.before), math.ceil(share * len(metric.before)))
+        sides = ({key: side[key] for key in drawn} for side in (metric.before, metric.after))
+        return Metric(metric.name, *sides)
+
+    return {
+        name: _worse(decide(changes, by_meaning, part(share)) for _ in range(DRAWS))
+        for name, share in JUDGED.items()
+    }
+
+
+def _worse(decisions):
+    return fmean(decision.verdict == "worse" for decision in decisions)
+
+
 def run(client, task, folder):
     """One row for each comparison."""
     with setups(client, task) as found:
@@ -59,24 +94,17 @@ def run(client, task, folder):
 
         def row(group, recorded, before, after):
             setup = found[after]
-            result = compare(
-                recorded, engine, setup.index, setup.template, judgments=task.judgments
-            )
-            old, new = result.metric.means
-            rng = random.Random(0)
+            result = compare(recorded, engine, setup.index, setup.template)
+            by_meaning = setup.template.parsed().by_meaning
+            # Generated ids are not those of the judgments, so `compare` would refuse them.
+            changes = [replace(query, new_ids=False) for query in result.changes]
+            metric = measure(METRIC, changes, usable_judgments(recorded, task.judgments, METRIC))
             return {
                 **{"task": task.name, "group": group, "before": before, "after": after},
                 **{"kind": found[before if group == "undone" else after].kind},
-                **{"verdict": result.verdict, "ndcg": new, "effect": new / old - 1 if old else 1},
-                "fewer": {
-                    size: fmean(
-                        decide(rng.sample(result.changes, size), setup.kind == "semantic")[0]
-                        == "worse"
-                        for _ in range(DRAWS)
-                    )
-                    for size in SIZES
-                    if size <= len(result.changes)
-                },
+                **{"verdict": result.verdict, "ndcg": metric.means[1], "effect": metric.change},
+                "fewer": with_fewer_queries(changes, by_meaning),
+                "judged": with_judgments(changes, by_meaning, metric),
             }
 
         rows = {name: row("from plain", baseline("plain"), "plain", name) for name in found}

@@ -55,6 +55,15 @@ def print_rates(rows):
         rates = [fmean(r["fewer"][size] for r in group if size in r["fewer"]) for group in groups]
         print(f"| {size} | " + " | ".join(f"{rate:.1%}" for rate in rates) + " |")
 
+    shares = list(harmful[0]["judged"])
+    print(f"\n| `worse`, by queries judged | Cases | None | {' | '.join(shares)} |")
+    print("|---" * (3 + len(shares)) + "|")
+    for name, group in (sections["Change"] | sections["Other change"]).items():
+        if group:
+            rates = [fmean(row["verdict"] == "worse" for row in group)]
+            rates += [fmean(row["judged"][share] for row in group) for share in shares]
+            print(f"| {name} | {len(group)} | " + " | ".join(f"{r:.1%}" for r in rates) + " |")
+
 
 def _split(rows, key):
     return {value: [row for row in rows if row[key] == value] for value in (r[key] for r in rows)}

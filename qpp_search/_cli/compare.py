@@ -28,7 +28,7 @@ from qpp_search.errors import OptionError
     show_default=True,
     help="The mildest verdict that gives exit code 1.",
 )
-@file_option("--qrels", help="Judgments, to show the true metric too.")
+@file_option("--qrels", help="Judgments. They decide for the queries that they cover.")
 @click.option("--metric", help="For --qrels, with a cutoff of at most 10.  [default: nDCG@10]")
 @judge_option
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request or job summary.")
@@ -46,6 +46,9 @@ def compare(
     as_json: bool,
 ) -> None:
     """Run a baseline's queries again: unchanged, changed or worse.
+
+    With --qrels, a clear fall in the metric is worse. Otherwise the verdict rests on how well
+    the top hits fit their queries, apart from judged queries whose metric holds.
 
     The exit code is 1 for worse, 2 for bad input, and otherwise 0.
 

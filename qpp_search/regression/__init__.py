@@ -1,4 +1,4 @@
-"""Tells a worse search from one that only changed, with no judgments.
+"""Tells a worse search from one that only changed, with or without judgments.
 
 record(client, "docs", queries, template).save("baseline.json")
 result = compare(Baseline.load("baseline.json"), client, "docs", template)

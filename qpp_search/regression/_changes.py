@@ -30,13 +30,14 @@ class QueryChange:
     after: list[str]
     moved: bool = False  # by more than the order of ties
     kept: int = 0
+    new_ids: bool = False  # the hits that it kept are no longer under the ids they had
     change: float = 0.0  # in the referee's measure, from -1 to 1
     coherence: float | None = None  # its change, likewise
     length: float = 0.0  # the change in the hits' mean length, likewise
     gone: int = 0  # earlier hits that the index no longer holds
     cut: int = 0  # earlier hits whose text no longer matches as it did
     lost_terms: tuple[str, ...] = ()
-    judged: bool = False
+    judged: bool = False  # the judge was its referee
 
     @property
     def lost_hits(self) -> bool:
@@ -60,8 +61,9 @@ class Rerun:
         places = _places(entry.hits, ranking)
         ids = [hit.id for hit in entry.hits], [document.id for document in ranking]
         kept = sum(place is not None for place in places)
+        new_ids = not _ids_hold(entry.hits, ranking)
         if self._is_same(entry, ranking, places):
-            return QueryChange(entry.id, entry.text, *ids, kept=kept)
+            return QueryChange(entry.id, entry.text, *ids, kept=kept, new_ids=new_ids)
 
         referee = Referee(entry.text, entry.frequencies, self.sample)
         # A document keeps its recorded score, so editing its text does not move the measure.
@@ -88,10 +90,11 @@ class Rerun:
             *ids,
             moved=True,
             kept=kept,
+            new_ids=new_ids,
             change=change,
             coherence=None if gone else self._coherence_change(present, ranking),
             length=0.0 if gone else _length_change(present, ranking),
-            gone=gone if _ids_hold(entry.hits, ranking) else 0,
+            gone=0 if new_ids else gone,
             cut=cut,
             lost_terms=tuple(w for w in referee.unmatched(ranking) if w not in entry.unmatched),
             judged=judge is not None,

@@ -8,7 +8,8 @@ from typing import Any
 
 from qpp_search._runtime.terminal import columns, plain
 from qpp_search.regression._changes import QueryChange
-from qpp_search.regression._rule import GateVerdict
+from qpp_search.regression._metric import Metric
+from qpp_search.regression._rule import Basis, GateVerdict
 
 LISTED = 10
 
@@ -21,20 +22,6 @@ _TERMS = 5
 Quote = Callable[[str], str]
 
 
-@dataclass(frozen=True)
-class Metric:
-    """A retrieval metric, worked out from judgments for both sides."""
-
-    name: str
-    before: dict[str, float]  # by the id of each judged query
-    after: dict[str, float]
-
-    @property
-    def means(self) -> tuple[float, float]:
-        """Before, and after."""
-        return fmean(self.before.values()), fmean(self.after.values())
-
-
 @dataclass(frozen=True, repr=False)
 class Comparison:
     """What `compare` found: a verdict, its reason, and what became of each query."""
@@ -43,16 +30,15 @@ class Comparison:
     reason: str
     changes: list[QueryChange]  # one for each query
     metric: Metric | None = None
+    decided_by: Basis = "fit"
 
     def __repr__(self) -> str:
         return f"<Comparison {self.verdict}: {self.reason}>"
 
     @property
     def moved(self) -> list[QueryChange]:
-        """The queries with other results, the largest fall first."""
-        return sorted(
-            (query for query in self.changes if query.moved), key=lambda query: query.change
-        )
+        """The queries with other results, the largest fall first, in whatever decided."""
+        return sorted((query for query in self.changes if query.moved), key=self._place)
 
     def to_dict(self) -> dict[str, Any]:
         """Ready for `json.dumps`, with every query that moved."""
@@ -64,6 +50,7 @@ class Comparison:
         return {
             "verdict": self.verdict,
             "reason": self.reason,
+            "decided_by": self.decided_by,
             "queries": len(self.changes),
             "change": round(fmean(query.change for query in self.changes), 4),
             "metric": metric,
@@ -101,6 +88,13 @@ class Comparison:
             text = _as_code(plain(query.text, 4 * _QUERY_WIDTH))
             lines.append(f"- {text} (fit {query.change:+z.0%}{truth}): {_why(query, _as_code)}")
         return "\n".join(lines).rstrip()
+
+    def _place(self, query: QueryChange) -> tuple[float, float]:
+        if self.metric is None or self.decided_by == "fit":
+            return 0, query.change
+        if self.decided_by == "judgments":
+            return self.metric.difference(query.id), query.change
+        return query.id in self.metric.before, query.change
 
     def _summary(self, limit: int) -> list[str]:
         moved, judged = len(self.moved), sum(query.judged for query in self.changes)

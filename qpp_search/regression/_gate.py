@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from qpp_search._evaluation.matching import check_documents, match
-from qpp_search._evaluation.metrics import DEFAULT_METRIC, metric_depth, metric_values
+from qpp_search._evaluation.metrics import DEFAULT_METRIC
 from qpp_search._model.judge import Judge, load_judge
 from qpp_search.errors import InputError, OptionError
 from qpp_search.inputs._judgments import Judgments
 from qpp_search.inputs.template import Template
 from qpp_search.regression._baseline import Baseline, Hit, RecordedQuery
 from qpp_search.regression._changes import Rerun
-from qpp_search.regression._comparison import Comparison, Metric
+from qpp_search.regression._comparison import Comparison
 from qpp_search.regression._documents import follow_renames, text_fields, text_of
 from qpp_search.regression._measures import Referee, Statistics
+from qpp_search.regression._metric import measure, usable_judgments
 from qpp_search.regression._rule import decide
-from qpp_search.regression._searching import DEPTH, RankingReader
+from qpp_search.regression._searching import RankingReader
 
 Progress: TypeAlias = Callable[[Sequence[Any]], Iterable[Any]]
 
@@ -68,13 +68,13 @@ def compare(
     judge: str | Judge | None = None,
     progress: Progress = iter,
 ) -> Comparison:
-    """Run the baseline's queries again. Judgments add the true metric, and decide nothing."""
-    before = {entry.id: [hit.id for hit in entry.hits] for entry in baseline.entries}
+    """Run the baseline's queries again, and say whether the results are worse.
+
+    With `judgments`, a clear fall in `metric` is worse, and a rise or no change clears the judged
+    queries. How well the hits fit still decides for the other queries, and when a fall is unclear.
+    """
     if judgments is not None:
-        if metric_depth(metric) > DEPTH:
-            raise OptionError(f"the metric needs a cutoff of at most {DEPTH}, as in nDCG@{DEPTH}.")
-        judgments = match(baseline.queries, judgments).judgments
-        check_documents(before, judgments)
+        judgments = usable_judgments(baseline, judgments, metric)
     referee = None if judge is None else load_judge(judge)
     searcher = RankingReader(client, index, template)
     sources = searcher.sample()
@@ -82,8 +82,6 @@ def compare(
     statistics = Statistics([text_of(source, fields) for source in sources])
     rerun = Rerun(searcher, baseline.sample, fields, statistics, referee)
     changes = [rerun.change(entry) for entry in progress(baseline.entries)]
-    truth = None
-    if judgments is not None:
-        after = {query.id: query.after for query in changes}
-        truth = Metric(metric, *(metric_values(metric, run, judgments) for run in (before, after)))
-    return Comparison(*decide(changes, template.parsed().by_meaning), changes, truth)
+    truth = None if judgments is None else measure(metric, changes, judgments)
+    verdict, reason, basis = decide(changes, template.parsed().by_meaning, truth)
+    return Comparison(verdict, reason, changes, truth, basis)

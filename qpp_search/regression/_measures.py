@@ -95,6 +95,11 @@ def strength(gains: Sequence[float]) -> float:
     return math.pow(np.power(gains, _POWER) @ DISCOUNT[: len(gains)] / DISCOUNT.sum(), 1 / _POWER)
 
 
+def standard_error(values: Sequence[float]) -> float:
+    """Of their mean. One value says nothing about it."""
+    return float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else math.inf
+
+
 def _holds(document: HitText, word: str) -> bool:
     pieces = word_grams(word)
     return pieces[0] in document.grams and 2 * sum(p in document.grams for p in pieces) >= len(

@@ -1,56 +1,79 @@
-"""From the changes of all queries to one verdict. benchmarks/gate says how the limits were set."""
+"""One verdict for all queries: by the judgments as far as they go, and otherwise by fit."""
 
-import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
-from typing import Literal, TypeAlias
+from dataclasses import replace
+from statistics import fmean
+from typing import Literal, NamedTuple, TypeAlias
 
 from qpp_search.regression._changes import QueryChange
+from qpp_search.regression._fit_rule import falls, hold_together
+from qpp_search.regression._metric import Metric
 
 GateVerdict: TypeAlias = Literal["unchanged", "changed", "worse"]
+Basis: TypeAlias = Literal["fit", "judgments", "unjudged_fit"]
 
-SMALL_FALL = 0.015  # counts if it is steady over the queries
-LARGE_FALL = 0.04  # counts even if few queries account for it
-STEADY = 1.5  # standard errors, as is the next
-SCATTERED = -2.0
-COHERENCE_SHARE = 0.15  # of the fall in match; a real fault takes far more coherence with it
+_NO_EVIDENCE = "The results differ, with no clear evidence that they are worse."
 
 
-def decide(changes: Sequence[QueryChange], by_meaning: bool) -> tuple[GateVerdict, str]:
-    """The verdict, and the reason in a sentence."""
+class Decision(NamedTuple):
+    """A verdict, its reason in a sentence, and what decided it."""
+
+    verdict: GateVerdict
+    reason: str
+    basis: Basis = "fit"
+
+
+def decide(changes: Sequence[QueryChange], by_meaning: bool, metric: Metric | None) -> Decision:
+    """`by_meaning` says that the search is known to use vectors or a reranker."""
     if not any(query.moved for query in changes):
-        return "unchanged", "Every query has the same top hits as in the baseline."
-    fits = [query.change for query in changes]
-    if not _falls(fits):
-        return "changed", "The results differ, with no clear evidence that they are worse."
-    fall = f"The top hits fit their queries {-fmean(fits):.1%} less well"
-    # Words are a poor referee for a search by meaning, so coherence can overrule them. It cannot
-    # overrule a judge, or account for hits and documents that are no longer there.
-    beyond_doubt = [
-        query.change * bool(query.judged or query.lost_hits or query.gone or query.cut)
+        return Decision("unchanged", "Every query has the same top hits as in the baseline.")
+    if metric is None:
+        return _by_fit(changes, by_meaning)
+    moved = _movement(metric)
+    if metric.falls_clearly:
+        return Decision("worse", f"{moved}.", "judgments")
+    if not metric.holds:
+        verdict, reason, _ = _by_fit(changes, by_meaning)
+        if verdict == "worse":
+            return Decision(verdict, f"{moved}, which alone could be chance. {reason}")
+        return Decision("changed", f"{moved}, which could be chance.", "judgments")
+    if _by_fit(_unexplained(changes, metric), by_meaning).verdict == "worse":
+        rest = [query for query in changes if query.id not in metric.before]
+        reason = f"{moved}, but the top hits fit the others {_fall(rest)} than in the baseline."
+        return Decision("worse", reason, "unjudged_fit")
+    return Decision("changed", f"{moved}.", "judgments")
+
+
+def _by_fit(changes: Sequence[QueryChange], by_meaning: bool) -> Decision:
+    if not falls([query.change for query in changes]):
+        return Decision("changed", _NO_EVIDENCE)
+    fall = f"The top hits fit their queries {_fall(changes)}"
+    if by_meaning and hold_together(changes):
+        excuse = "word for word, but hold together, as in a search by meaning"
+        return Decision("changed", f"{fall} {excuse}.")
+    return Decision("worse", f"{fall} than in the baseline.")
+
+
+def _unexplained(changes: Sequence[QueryChange], metric: Metric) -> list[QueryChange]:
+    """The changes that are left when the judged queries are known to be no worse.
+
+    Those count as unchanged. If they rule out harm, as much fit as they lost is harmless.
+    """
+    judged = [query.change for query in changes if query.moved and query.id in metric.before]
+    harmless = min(fmean(judged), 0) if judged and metric.rules_out_harm else 0
+    return [
+        replace(query, change=query.change - harmless)
+        if query.moved and query.id not in metric.before
+        else replace(query, change=0, coherence=None)
         for query in changes
     ]
-    if by_meaning and not _falls(beyond_doubt) and _hold_together(changes):
-        return "changed", f"{fall} word for word, but hold together, as in a search by meaning."
-    return "worse", f"{fall} than in the baseline."
 
 
-def _falls(changes: Sequence[float]) -> bool:
-    fall = -fmean(changes)
-    return fall >= LARGE_FALL or (fall >= SMALL_FALL and _errors(changes) <= -STEADY)
+def _movement(metric: Metric) -> str:
+    size = f"{abs(metric.change):.1%}"
+    how = "held" if size == "0.0%" else f"{'rose' if metric.change > 0 else 'fell'} by {size}"
+    return f"{metric.name} {how} on the judged queries"
 
 
-def _hold_together(changes: Sequence[QueryChange]) -> bool:
-    surplus = [
-        query.coherence - COHERENCE_SHARE * query.change
-        for query in changes
-        if query.coherence is not None
-    ]
-    return _errors(surplus) > SCATTERED
-
-
-def _errors(values: Sequence[float]) -> float:
-    """How many standard errors the mean lies from 0: the statistic of a paired t-test."""
-    if len(values) < 2:
-        return 0.0
-    return fmean(values) / max(stdev(values) / math.sqrt(len(values)), 1e-12)
+def _fall(changes: Sequence[QueryChange]) -> str:
+    return f"{-fmean(query.change for query in changes):.1%} less well"

@@ -1,0 +1,38 @@
+"""Whether the hits fit their queries less well. benchmarks/gate says how the limits were set."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from qpp_search.regression._changes import QueryChange
+from qpp_search.regression._measures import standard_error
+
+SMALL_FALL = 0.015  # counts if it is steady over the queries
+LARGE_FALL = 0.04  # counts even if few queries account for it
+STEADY = 1.5  # standard errors, as is the next
+SCATTERED = 2.0
+COHERENCE_SHARE = 0.15  # of the fall in match; a real fault takes far more coherence with it
+
+
+def falls(fits: Sequence[float]) -> bool:
+    """Whether these changes in fit, one for each query, are a clear fall."""
+    fall = -fmean(fits)
+    return fall >= LARGE_FALL or fall >= max(SMALL_FALL, STEADY * standard_error(fits))
+
+
+def hold_together(changes: Sequence[QueryChange]) -> bool:
+    """Whether the hits are as coherent as those of a good search by meaning.
+
+    Words are a poor referee for such a search, so coherence can overrule them. It cannot
+    overrule a judge, or account for hits and documents that are no longer there.
+    """
+    beyond_doubt = [
+        query.change * bool(query.judged or query.lost_hits or query.gone or query.cut)
+        for query in changes
+    ]
+    surplus = [
+        query.coherence - COHERENCE_SHARE * query.change
+        for query in changes
+        if query.coherence is not None
+    ]
+    scattered = bool(surplus) and -fmean(surplus) > SCATTERED * standard_error(surplus)
+    return not (falls(beyond_doubt) or scattered)
