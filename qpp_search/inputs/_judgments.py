@@ -19,7 +19,7 @@ def read_judgments(path: File) -> Judgments:
 
     Whole grades are ints. A document that is listed but not rated yet is left out.
     """
-    head, lines = _table.peek(read_lines(path))
+    head, lines = _table.peek(read_lines(path), path)
     entries: Iterator[tuple[int, list[Any]]]
     if _table.is_json(head, path):
         entries = (row for item in json_values(lines, path) for row in _from_json(*item, path))
@@ -29,7 +29,7 @@ def read_judgments(path: File) -> Judgments:
         if layout is None:
             raise InputError(
                 f"{path} holds no judgments: expected rows such as '301 0 doc-7 1', "
-                "or a header such as 'query,docid,rating'."
+                f"or a header such as 'query,docid,rating', in its first {_table.HEAD} lines."
             )
         entries = _table.rows(lines, layout, path)
         positions = [layout.columns[role] for role in ("id", "document", "grade")]
@@ -53,7 +53,7 @@ def _positions(cells: list[str]) -> dict[str, int] | None:
     is_trec = len(cells) == 4 and (
         cells[1].upper() == "Q0" or _table.to_number(cells[1]) is not None
     )
-    if (is_trec or len(cells) == 3) and _grade(cells[-1]) is not None:
+    if (is_trec or len(cells) == 3) and _table.is_number(cells[-1]):
         return {"id": 0, "document": len(cells) - 2, "grade": len(cells) - 1}
     return None
 

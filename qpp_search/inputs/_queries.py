@@ -56,7 +56,7 @@ def is_keyed_by_id(value: Any) -> bool:
 
 
 def _entries(path: File) -> Iterator[Entry]:
-    head, lines = _table.peek(read_lines(path))
+    head, lines = _table.peek(read_lines(path), path)
     if _table.is_json(head, path):
         return (entry for item in json_values(lines, path) for entry in _from_json(*item, path))
     if any(_TOPIC.match(line.lstrip()) or line.startswith("<?xml") for line in head):

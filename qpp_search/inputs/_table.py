@@ -14,7 +14,8 @@ from qpp_search.errors import InputError
 from qpp_search.inputs._text import File, at_line, quoted
 
 SEPARATORS = ("\t", ",", ";", "|", " ")  # a space stands for any run of white space
-HEAD = 30  # the header or the first row is among this many lines
+MAX_PREAMBLE = 1000  # comments and empty lines at the top
+HEAD = 30  # the header or the first row is among this many lines after those
 _SNIFFED = 10_000  # characters of each
 
 # What other tools call each column, in lower case and without punctuation, likeliest first.
@@ -33,6 +34,7 @@ _FENCE = "```"
 _PREAMBLE = re.compile(rf'# |// |{_FENCE}|"?sep=."?\s*$')  # Excel reads the separator from sep=
 _JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*("|\}|$)|\[\s*("|\]|$))')
 _EXPORTED_CELL = re.compile(r'"[^"]*(""[^"]*)+"')
+_NOT_FINITE = re.compile(r"[-+]?(inf(inity)?|nan|\d+(\.\d*)?(e\+?\d+)?)", re.IGNORECASE)
 _SECOND = itemgetter(1)
 
 
@@ -47,18 +49,21 @@ class TableLayout:
     has_header: bool = False
 
 
-def peek(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
+def peek(lines: Iterator[str], path: File) -> tuple[list[str], Iterator[str]]:
     """The first lines, and all of them. Comments at the top and code fences become empty lines."""
-    head = list(islice(lines, HEAD))
+    head: list[str] = []
     fenced = False
-    for at, line in enumerate(head):
+    for line in lines:
         if line.strip() and not _PREAMBLE.match(line):
+            lines = chain([line], lines)
             break
+        if len(head) == MAX_PREAMBLE:
+            raise InputError(f"{path} starts with over {MAX_PREAMBLE:,} comments and empty lines.")
         fenced |= line.startswith(_FENCE)
-        head[at] = ""
+        head.append("")
     if fenced:
-        lines = ("" if line.strip() == _FENCE else line for line in chain(head, lines))
-        head = list(islice(lines, HEAD))
+        lines = ("" if line.strip() == _FENCE else line for line in lines)
+    head += islice(lines, HEAD)
     return head, chain(head, lines)
 
 
@@ -165,6 +170,11 @@ def to_number(cell: str) -> float | None:
         plainer = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
         return to_number(plainer) if plainer != cell else None
     return value if math.isfinite(value) and "_" not in cell else None
+
+
+def is_number(cell: str) -> bool:
+    """Whether it is written as one. A row is known by this, so that a bad value is named."""
+    return to_number(cell) is not None or bool(_NOT_FINITE.fullmatch(cell))
 
 
 def to_text(value: object, what: str, path: File, line: int) -> str:

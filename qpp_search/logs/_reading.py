@@ -118,7 +118,8 @@ class LogReader:
         if self.damaged:
             return (
                 f"{self.name} holds no log records, only {self.damaged:,} damaged line(s): "
-                "give the JSON Lines, in UTF-8, that wrap(client, log=...) writes."
+                "give the JSON Lines, in UTF-8, that wrap(client, log=...) writes, with lines of "
+                f"at most {MAX_LINE >> 20} MiB that are dated from {_YEARS[0]} to {_YEARS[-1]}."
             )
         return f"{self.name} is empty: no searches have been logged with wrap(client, log=...) yet."
 

@@ -2,6 +2,7 @@ import pytest
 
 from qpp_search import InputError
 from qpp_search.inputs._judgments import read_judgments
+from qpp_search.inputs._queries import read_queries
 from qpp_search.inputs._runs import read_run
 
 JUDGMENTS = {
@@ -56,12 +57,19 @@ def test_run_formats(read_each_way, name):
         (read_judgments, "1 0 a n/a\n1 0 b 1\n", "line 1: the grade 'n/a' is not a number"),
         (read_judgments, "1 0 a 1\n1 0 b\n", "line 2: the grade is missing"),
         (read_judgments, "1 0 a 1\n1 0 b 1e9\n", "line 2: the grade '1e9'"),
+        (read_judgments, "1 0 a 1001\n", "line 1: the grade '1001' is not a number within ±1000"),
+        (read_judgments, "1\ta\t-1001\n2\tb\t1\n", "line 1: the grade '-1001' .* ±1000"),
+        (read_judgments, "1 0 a 1e999\n", "line 1: the grade '1e999' .* ±1000"),
+        (read_judgments, "title\n" * 30 + "1 0 a 1\n", "in its first 30 lines"),
+        (read_judgments, "\n" * 1001 + "1 0 a 1\n", "over 1,000 comments and empty lines"),
         (read_judgments, "1 0 a 1\n1 0 a 2\n", "line 2: 'a' already has another grade"),
         (read_judgments, RUNS["trec.txt"], "holds no judgments"),
         (read_judgments, "1\twing flutter\n", "holds no judgments"),
         (read_judgments, "query,docid,rating\n", "no rows with a grade"),
         (read_run, "1 Q0 a 1 nan r\n1 Q0 b 2 1 r\n", "line 1: the score 'nan' is not a finite"),
         (read_run, "1 Q0 a 1 2 r\n1 Q0 a 2 1 r\n", "line 2: 'a' already has another score"),
+        (read_run, "1 Q0 a 1 -inf r\n", "line 1: the score '-inf' is not a finite"),
+        (read_run, "title\n" * 30 + RUNS["trec.txt"], "in its first 30 lines"),
         (read_run, JUDGMENTS["trec.txt"], "is not a run"),
         (read_run, "qid,docno,score\n", "no rows"),
     ],
@@ -69,3 +77,12 @@ def test_run_formats(read_each_way, name):
 def test_a_broken_file_names_the_cause(write, reader, text, cause):
     with pytest.raises(InputError, match=cause):
         reader(write(text))
+
+
+@pytest.mark.parametrize(
+    ("reader", "text"),
+    [(read_judgments, JUDGMENTS["trec.txt"]), (read_run, RUNS["trec.txt"]), (read_queries, "1\ta")],
+)
+def test_a_long_licence_at_the_top_changes_nothing(write, reader, text):
+    plain = reader(write(text))
+    assert reader(write("# Licence\n\n" * 500 + text)) == plain

@@ -80,6 +80,7 @@ def test_later_formats_are_counted_apart_from_damage():
         (b"", "is empty"),
         (gzip.compress(b"\n", mtime=0), "is empty"),
         (b"id,query\n1,wing\n", "only 2 damaged"),
+        (A.replace(b"2025-03-03", b"1970-01-01"), "at most 1 MiB .* from 2000 to 2999"),
         (b'{"format": 2}', "later version"),
     ],
 )
