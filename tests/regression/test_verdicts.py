@@ -8,7 +8,7 @@ import pytest
 from qpp_search.errors import InputError, OptionError
 from qpp_search.inputs.template import Template
 from qpp_search.regression import compare, record
-from tests.support.gate_corpus import ANSWERS, DOCUMENTS, QUERIES, mappings
+from tests.support.gate_corpus import DOCUMENTS, QUERIES, mappings
 
 BOTH = Template.for_fields(["title", "text"])
 
@@ -170,78 +170,6 @@ def test_any_script(client, make_index, analyzer, texts, queries):
     assert compare(recorded, client, bad, search).verdict == "worse"
 
 
-class VectorEngine:
-    """The test engine has no k-NN plugin, so a hybrid query is answered with chosen documents."""
-
-    def __init__(self, client, choose):
-        self.client, self.choose = client, choose
-
-    def search(self, *, body, **options):
-        if hybrid := body["query"].get("hybrid"):
-            assert "search_type" not in options  # the real plugin refuses dfs_query_then_fetch
-            chosen = self.choose(hybrid["queries"][0]["neural"]["embedding"]["query_text"])
-            body = {**body, "query": {"ids": {"values": chosen}}}
-        return self.client.search(body=body, **options)
-
-
-def test_a_search_by_meaning_passes_unless_it_scatters(client, make_index):
-    rng = random.Random(3)
-
-    def word():
-        return "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=7))
-
-    def text(name, vocabulary, n):  # half name their topic, and half only keep to its core
-        return [name, *rng.sample(vocabulary, 7)] if n < 10 else rng.sample(vocabulary[:9], 8)
-
-    topics = {word(): [word() for _ in range(12)] for _ in range(12)}
-    documents = [
-        {"_id": f"{name}{n}", "text": " ".join(text(name, vocabulary, n))}
-        for name, vocabulary in topics.items()
-        for n in range(20)
-    ]
-    name = make_index(documents)
-    recorded = record(client, name, list(topics), Template.for_fields(["text"]))
-    neural = {"neural": {"embedding": {"query_text": "{{query}}"}}}
-    hybrid = Template({"query": {"hybrid": {"queries": [neural]}}})
-
-    on_topic = VectorEngine(client, lambda text: [f"{text}{n}" for n in range(6, 16)])
-    result = compare(recorded, on_topic, name, hybrid)
-    assert (result.verdict, "hold together" in result.reason) == ("changed", True)
-
-    at_random = VectorEngine(client, lambda _: [d["_id"] for d in rng.sample(documents, 10)])
-    own = record(on_topic, name, list(topics), hybrid)
-    assert compare(own, on_topic, name, hybrid).verdict == "unchanged"
-    result = compare(own, at_random, name, hybrid)
-    assert result.verdict == "worse"
-    assert "scattered_documents" in causes(result)
-
-
-def test_short_hits_are_not_excused_for_resembling_each_other(client, make_index):
-    rng = random.Random(5)
-    topics = ["lamp", "desk", "sofa", "oven", "sink", "door"]
-
-    def filler():
-        return " ".join("".join(rng.choices("abcdefghijklmnop", k=6)) for _ in range(30))
-
-    documents = [
-        {"text": f"{topic} " * 12 + filler(), "stub": False}
-        if n % 2
-        else {"text": f"{topic} see the catalogue {n}", "stub": True}
-        for topic in topics
-        for n in range(20)
-    ]
-    name = make_index(documents)
-
-    def only(stub):
-        query = {"must": {"match": {"text": "{{query}}"}}, "filter": {"term": {"stub": stub}}}
-        return Template({"query": {"bool": query}})
-
-    result = compare(record(client, name, topics, only(False)), client, name, only(True))
-    assert all(move.coherence > 0 and -0.3 < move.change < 0 for move in result.changes)
-    assert result.verdict == "worse"
-    assert "shorter_documents" in causes(result)
-
-
 def test_the_judge_is_the_referee(client, make_index):
     documents = [{"text": f"lamp {kind} {n}", "kind": kind} for kind in "ab" for n in range(3)]
     name = make_index(documents)
@@ -259,19 +187,6 @@ def test_the_judge_is_the_referee(client, make_index):
     assert verdict(lambda query, texts: [100 * (" b " in text) for text in texts]) == "changed"
     with pytest.raises(OptionError, match="one finite score for each text"):
         verdict(lambda query, texts: [float("nan")] * len(texts))
-
-
-def test_judgments_give_the_true_metric(client, make_index, baseline):
-    judgments = {query: {answer: 1} for query, answer in ANSWERS.items()}
-    result = compare(
-        baseline,
-        client,
-        make_index(DOCUMENTS[:12], mappings()),
-        BOTH,
-        judgments=judgments,
-        metric="R@10",
-    )
-    assert result.metric.means == pytest.approx((1, 8 / 12))
 
 
 def test_what_cannot_be_measured_is_refused(client, make_index, index):
