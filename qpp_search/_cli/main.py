@@ -44,6 +44,9 @@ class _Commands(click.Group):
             _end("Interrupted.", 128 + signal.SIGINT)
         except QppError as error:
             _end(f"Error: {error}", FAILED)
+        except MemoryError as error:
+            error.__traceback__ = None  # its frames hold the memory that the message needs
+            _end("Error: out of memory; give this command more of it, or less input.", FAILED)
         except BrokenPipeError:
             raise  # click ends quietly when the reader, such as `head`, has gone
         except OSError as error:

@@ -60,6 +60,8 @@ def report(
 ) -> None:
     """Report on a query log: what goes badly, why, and what changed.
 
+    It covers at most 50 million searches and 10 million distinct queries at a time.
+
     \b
     Example:
       qpp-search report searches.jsonl searches.jsonl.1.gz -o report.html

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qpp_search.predictors._geometry import Ints
-from qpp_search.reporting._tally import Mask, Tally, largest
+from qpp_search.reporting._columns import Column, Mask, largest
+from qpp_search.reporting._tally import Tally
 from qpp_search.reporting._traffic import DAY, HOUR, Traffic, measure, moment
 
 MIN_SCORED = 30  # in each period, for a verdict
@@ -80,8 +78,9 @@ def drift(tally: Tally, period: float | None) -> Drift | None:
 
 
 def _periods(tally: Tally, period: float) -> tuple[Mask, Mask]:
-    age = tally.time.max() - tally.time
-    return age < period, (age >= period) & (age < 2 * period)
+    end = tally.time.max()
+    latest = tally.time > end - period
+    return latest, ~latest & (tally.time > end - 2 * period)
 
 
 def _natural_period(tally: Tally) -> float:
@@ -128,7 +127,7 @@ def _term_movers(tally: Tally, before: Mask, latest: Mask, growth: float) -> lis
     return _movers(tally.terms.__getitem__, then, now, excess, changes)
 
 
-def _excess(then: Ints, now: Ints, growth: float) -> tuple[NDArray[Any], Mask]:
+def _excess(then: Column, now: Column, growth: float) -> tuple[Column, Mask]:
     """The count above what the growth of traffic explains, and whether that is beyond chance."""
     excess = now - then * growth
     variance = (then + now) * growth  # of a binomial split between the periods
@@ -137,7 +136,7 @@ def _excess(then: Ints, now: Ints, growth: float) -> tuple[NDArray[Any], Mask]:
 
 
 def _movers(
-    text: Callable[[int], str], then: Ints, now: Ints, size: NDArray[Any], changes: dict[str, Mask]
+    text: Callable[[int], str], then: Column, now: Column, size: Column, changes: dict[str, Mask]
 ) -> list[Mover]:
     changed = np.logical_or.reduce(list(changes.values()))
     return [

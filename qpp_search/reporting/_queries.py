@@ -7,8 +7,8 @@ from datetime import datetime
 import numpy as np
 
 from qpp_search.logs._record import CURVE_RANKS, TOP, WORD
-from qpp_search.predictors._geometry import Ints
-from qpp_search.reporting._tally import NO_TEXT, Tally, largest, rows_of
+from qpp_search.reporting._columns import Column, largest, rows_of, widened
+from qpp_search.reporting._tally import NO_TEXT, Tally
 from qpp_search.reporting._traffic import count_each, moment, signals
 
 LISTED = 500  # of the hardest queries, and again of the most frequent
@@ -64,14 +64,14 @@ def ranked_queries(tally: Tally, hardest: int) -> list[QuerySummary]:
     chosen = dict.fromkeys(largest(priority, hardest) + largest(tally.per_query(), LISTED))
     queries = [
         _query(tally, number, rows, float(priority[number]))
-        for number, rows in rows_of(tally.query, chosen).items()
+        for number, rows in rows_of(tally.query, chosen)
     ]
     return sorted(queries, key=lambda query: (-query.priority, -query.searches))
 
 
-def _query(tally: Tally, number: int, rows: Ints, priority: float) -> QuerySummary:
+def _query(tally: Tally, number: int, rows: Column, priority: float) -> QuerySummary:
     example = tally.example(number)
-    scored = tally.difficulty[rows][tally.scored[rows]]
+    scored = widened(tally.difficulty[rows][tally.scored[rows]])
     outcomes = (tally.outcomes[outcome] for outcome, _ in count_each(tally.outcome[rows]))
     return QuerySummary(
         text=(example.user_query or "").strip(),
@@ -80,7 +80,7 @@ def _query(tally: Tally, number: int, rows: Ints, priority: float) -> QuerySumma
         hard=int(tally.hard[rows].sum()),
         zero_result=int(tally.no_hits[rows].sum()),
         difficulty=round(float(scored.mean()), 4) if len(scored) else None,
-        signals=[signal.code for signal in signals(tally, rows)],
+        signals=[signal.code for signal in signals(tally, rows[tally.hard[rows]])],
         indices=list(dict.fromkeys(outcome.index_name for outcome in outcomes))[:TOP],
         last_seen=moment(tally.time[rows].max()),
         missing_terms=example.missing_terms,
@@ -97,7 +97,7 @@ def clear_bystanders(tally: Tally) -> None:
     """
     if not tally.no_hits.any():
         return
-    complete = tally.where(lambda outcome: outcome.status == "ok") & ~tally.no_hits
+    complete = tally.where(lambda outcome: outcome.status == "ok") & tally.scored & ~tally.no_hits
     found: set[str] = set()
     for query in largest(tally.per_query() * complete[tally.example_row], _WITNESSES):
         example = tally.example(query)
@@ -110,10 +110,10 @@ def clear_bystanders(tally: Tally) -> None:
 
 def missing_terms(tally: Tally) -> list[MissingTerm]:
     """Ranked by hard searches, then by all: a word that good results do without matters less."""
-    searches, hard = np.bincount(tally.term), tally.per_term(tally.hard)
+    searches, hard = tally.per_term(), tally.per_term(tally.hard)
     chosen = largest(hard * (len(tally.time) + 1) + searches, MAX_TERMS)
     terms = []
-    for term, places in rows_of(tally.term, chosen).items():
+    for term, places in rows_of(tally.term, chosen):
         queries = tally.query[tally.term_row[places]]
         distinct, counts = np.unique(queries[queries != NO_TEXT], return_counts=True)
         example = tally.text(distinct[counts.argmax()]) if len(distinct) else None

@@ -65,7 +65,6 @@ def summarize(
         if not len(searches.time):
             raise InputError(f"{log.name} holds no searches in the time that was asked for.")
         clear_bystanders(searches)
-        everything = np.ones(len(searches.time), bool)
         timeline = _traffic.over_time(searches)
         indices, index_count = _traffic.per_index(searches, timeline)
         return Summary(
@@ -73,14 +72,14 @@ def summarize(
             last=_traffic.moment(searches.time.max()),
             damaged_lines=log.damaged,
             newer_records=log.newer,
-            total=_traffic.measure(searches, everything),
+            total=_traffic.measure(searches, np.ones(len(searches.time), bool)),
             distinct_queries=len(searches.example_row),
             hard_queries=int(np.count_nonzero(searches.per_query(searches.hard))),
             without_text=int(np.count_nonzero(searches.query == NO_TEXT)),
             index_count=index_count,
             indices=indices,
             timeline=timeline,
-            signals=_traffic.signals(searches, everything),
+            signals=_traffic.signals(searches, searches.hard),
             reasons=_traffic.reasons(searches),
             drift=drift(searches, period),
             queries=ranked_queries(searches, hardest),

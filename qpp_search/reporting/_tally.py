@@ -9,13 +9,13 @@ from typing import IO, Any, NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
+from qpp_search.errors import InputError
 from qpp_search.logs._reading import LoggedSearch
-from qpp_search.predictors._geometry import Floats, Ints
+from qpp_search.reporting._columns import Column, Mask, count
 
-Mask = NDArray[np.bool_]
-
+MAX_SEARCHES = 50_000_000
+MAX_DISTINCT = 10_000_000  # queries, and again missing words
 NO_TEXT = -1
 
 
@@ -34,18 +34,18 @@ class Outcome(NamedTuple):
 class Tally:
     """A log in columns."""
 
-    time: Floats
-    difficulty: Floats  # NaN if unscored
-    took_ms: Floats  # NaN if unknown
-    outcome: Ints  # position in `outcomes`
-    query: Ints  # numbered by first appearance, or NO_TEXT
+    time: Column
+    difficulty: Column  # NaN if unscored
+    took_ms: Column  # NaN if unknown
+    outcome: Column  # position in `outcomes`
+    query: Column  # numbered by first appearance, or NO_TEXT
     outcomes: list[Outcome]
     messages: dict[str, str]  # a sentence for each reason code
     terms: list[str]
-    term: Ints  # one item for each missing term of each search: its position in `terms`,
-    term_row: Ints  # and the search's row
-    example_row: Ints  # of each query's hardest search
-    example_place: Ints  # the offset and size of that search in `spool`
+    term: Column  # one item for each missing term of each search: its position in `terms`,
+    term_row: Column  # and the search's row
+    example_row: Column  # of each query's hardest search
+    example_place: Column  # the offset and size of that search in `spool`
     spool: IO[bytes]
 
     def where(self, test: Callable[[Outcome], object]) -> Mask:
@@ -72,15 +72,14 @@ class Tally:
         """The searches whose `took_ms` counts."""
         return ~np.isnan(self.took_ms) & self.where(lambda outcome: outcome.status != "skipped")
 
-    def per_query(self, rows: Mask | bool = True, weights: Floats | None = None) -> NDArray[Any]:
-        """For each query, the count of its searches among `rows`, or the sum of their weights."""
-        rows = (self.query != NO_TEXT) & rows
-        chosen = None if weights is None else weights[rows]
-        return np.bincount(self.query[rows], chosen, len(self.example_row))
+    def per_query(self, rows: Mask | None = None, shares: Column | None = None) -> Column:
+        """For each query, the count of its searches among `rows`, or the sum of their `shares`."""
+        # NO_TEXT is counted in one more place, at the end.
+        return count(self.query, len(self.example_row) + 1, rows, shares)[:NO_TEXT]
 
-    def per_term(self, rows: Mask) -> Ints:
+    def per_term(self, rows: Mask | None = None) -> Column:
         """For each term, the searches among `rows` whose hits lacked it."""
-        return np.bincount(self.term[rows[self.term_row]], minlength=len(self.terms))
+        return count(self.term, len(self.terms), None if rows is None else rows[self.term_row])
 
     def example(self, query: int) -> LoggedSearch:
         """The query's hardest search; the first of equals."""
@@ -98,9 +97,9 @@ def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
 
     Queries that differ only in letter case and spacing count as one.
     """
-    times, difficulties, took = array("d"), array("d"), array("d")
-    outcome_rows, query_rows, term_ids, term_rows = array("q"), array("q"), array("q"), array("q")
-    spooled_rows, sizes, hardest = array("q"), array("q"), array("d")
+    times, difficulties, took = array("d"), array("f"), array("f")
+    outcome_rows, query_rows, term_ids, term_rows = array("i"), array("i"), array("i"), array("i")
+    spooled_rows, sizes, hardest = array("i"), array("i"), array("d")
     outcomes: dict[tuple[Any, ...], int] = {}
     queries: dict[int, int] = {}  # by the 64-bit hash of the text
     terms: dict[str, int] = {}
@@ -108,8 +107,12 @@ def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
     pack = msgspec.msgpack.Encoder().encode
 
     for row, entry in enumerate(entries):
+        if row == MAX_SEARCHES:
+            raise _too_many(MAX_SEARCHES, "searches")
         block = entry.qpp
         difficulty = block.difficulty
+        if difficulty is None:
+            entry.missing_terms = ()  # the hits that seem to lack them may not have been read
         times.append(entry.timestamp.timestamp())
         difficulties.append(math.nan if difficulty is None else difficulty)
         took.append(math.nan if block.took_ms is None else block.took_ms)
@@ -123,6 +126,8 @@ def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
             for term in dict.fromkeys(map(str.lower, entry.missing_terms)):
                 term_ids.append(terms.setdefault(term, len(terms)))
                 term_rows.append(row)
+            if len(terms) > MAX_DISTINCT:
+                raise _too_many(MAX_DISTINCT, "distinct missing words")
 
         words = entry.user_query and entry.user_query.lower().split()
         if not words:
@@ -133,6 +138,8 @@ def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
         # Of two profiles' searches, one that was flagged comes first.
         rank = -1.0 if difficulty is None else difficulty + 1 if block.hard else difficulty
         if query == len(hardest):
+            if query == MAX_DISTINCT:
+                raise _too_many(MAX_DISTINCT, "distinct queries")
             hardest.append(rank)
         elif rank > hardest[query]:
             hardest[query] = rank
@@ -141,8 +148,10 @@ def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
         spooled_rows.append(row)
         sizes.append(spool.write(pack(entry)))
 
+    names = list(terms)
+    del queries, terms  # to make room for what follows
     # A query's example is the last of its searches to be spooled.
-    examples = np.zeros(len(queries), np.int64)
+    examples = np.zeros(len(hardest), np.int64)
     np.maximum.at(examples, np.asarray(query_rows)[spooled_rows], np.arange(len(sizes)))
     return Tally(
         time=np.asarray(times),
@@ -152,26 +161,17 @@ def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
         query=np.asarray(query_rows),
         outcomes=[Outcome(*key) for key in outcomes],
         messages=messages,
-        terms=list(terms),
+        terms=names,
         term=np.asarray(term_ids),
         term_row=np.asarray(term_rows),
         example_row=np.asarray(spooled_rows)[examples],
-        example_place=np.column_stack([np.cumsum(sizes) - sizes, sizes])[examples],
+        example_place=np.column_stack([np.cumsum(sizes, dtype=np.int64) - sizes, sizes])[examples],
         spool=spool,
     )
 
 
-def largest(values: NDArray[Any], count: int) -> list[int]:
-    """The positions of the largest positive values, largest first."""
-    positive = np.flatnonzero(values > 0)
-    positions: list[int] = positive[np.argsort(-values[positive], kind="stable")[:count]].tolist()
-    return positions
-
-
-def rows_of(keys: Ints, wanted: Iterable[int]) -> dict[int, Ints]:
-    """For each wanted key, the positions that hold it."""
-    chosen = np.fromiter(wanted, np.int64)
-    rows = np.flatnonzero(np.isin(keys, chosen))
-    rows = rows[np.argsort(keys[rows], kind="stable")]
-    starts, ends = keys[rows].searchsorted(chosen), keys[rows].searchsorted(chosen, "right")
-    return {int(key): rows[a:b] for key, a, b in zip(chosen, starts, ends, strict=True)}
+def _too_many(limit: int, what: str) -> InputError:
+    return InputError(
+        f"a report covers at most {limit:,} {what}, and the log holds more: "
+        "choose a stretch of time with --since and --until, or give fewer files."
+    )

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from qpp_search._model.signals import EXPLANATIONS
-from qpp_search.predictors._geometry import Ints
-from qpp_search.reporting._tally import Mask, Tally, rows_of
+from qpp_search.reporting._columns import Column, Mask, blocks, count, largest
+from qpp_search.reporting._tally import Tally
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 MAX_INDICES = 100
@@ -61,14 +61,16 @@ class Cause:
     searches: int
 
 
-def measure(tally: Tally, rows: Ints | Mask) -> Traffic:
+def measure(tally: Tally, rows: Mask) -> Traffic:
     """The traffic of these rows."""
-    searches = len(tally.time[rows])
-    scored, hard, empty = (
-        int(flags[rows].sum()) for flags in (tally.scored, tally.hard, tally.no_hits)
+    searches, scored, hard, empty = (
+        int(np.count_nonzero(rows & flags))
+        for flags in (rows, tally.scored, tally.hard, tally.no_hits)
     )
-    took = tally.took_ms[rows][tally.timed[rows]]
-    median, p95 = np.percentile(took, [50, 95]).round(3).tolist() if len(took) else (None, None)
+    median = p95 = None
+    if len(took := tally.took_ms[rows & tally.timed]):
+        median, p95 = np.percentile(took, [50, 95], overwrite_input=True).tolist()
+        median, p95 = round(median, 3), round(p95, 3)
     return Traffic(
         searches=searches,
         scored=scored,
@@ -98,38 +100,43 @@ def over_time(tally: Tally) -> Timeline:
     least = (last - first) / _MAX_STEPS
     step = next((step for step in _STEPS if step >= least), int(least // DAY + 1) * DAY)
     start = first // step * step
-    steps = ((tally.time - start) // step).astype(np.int64)
-    rows = rows_of(steps, range(steps.max() + 1))
+    steps = _steps(tally, start, step)
+    numbers = range(steps.max() + 1)
     return Timeline(
         step_seconds=step,
-        starts=[moment(start + number * step) for number in rows],
-        traffic=[measure(tally, found) for found in rows.values()],
+        starts=[moment(start + number * step) for number in numbers],
+        traffic=[measure(tally, steps == number) for number in numbers],
     )
+
+
+def _steps(tally: Tally, start: float, step: int) -> Column:
+    """The step of the timeline that each search falls in."""
+    parts = ((tally.time[block] - start) // step for block in blocks(len(tally.time)))
+    return np.concatenate([part.astype(np.int8) for part in parts])
 
 
 def per_index(tally: Tally, timeline: Timeline) -> tuple[list[IndexTraffic], int]:
     """The busiest indices, and how many there are in all."""
     numbers: dict[str | None, int] = {}
     of_outcome = [numbers.setdefault(each.index_name, len(numbers)) for each in tally.outcomes]
-    indices, names = np.array(of_outcome)[tally.outcome], list(numbers)
-    busiest = np.argsort(-np.bincount(indices), kind="stable")[:MAX_INDICES]
-    starts = [start.timestamp() for start in timeline.starts]
+    names = list(numbers)
+    indices = np.array(of_outcome, np.min_scalar_type(len(names)))[tally.outcome]
+    steps = _steps(tally, timeline.starts[0].timestamp(), timeline.step_seconds)
     found = []
-    for place, (number, rows) in enumerate(rows_of(indices, busiest).items()):
-        shares = []
+    for place, number in enumerate(largest(count(indices, len(names)), MAX_INDICES)):
+        rows, shares = indices == number, []
         if place < CHARTED_INDICES:
-            steps = np.searchsorted(starts[1:], tally.time[rows], "right")
-            hard = np.bincount(steps, tally.hard[rows], len(starts))
-            scored = np.bincount(steps, tally.scored[rows], len(starts))
+            hard = count(steps, len(timeline.starts), rows & tally.hard)
+            scored = count(steps, len(timeline.starts), rows & tally.scored)
             shares = list(map(share, hard, scored))
         found.append(IndexTraffic(names[number], measure(tally, rows), shares))
     return found, len(names)
 
 
-def signals(tally: Tally, rows: Ints | Mask) -> list[Cause]:
-    """The signals of the hard searches among `rows`, the commonest first."""
+def signals(tally: Tally, hard_rows: Column) -> list[Cause]:
+    """The signals of these hard searches, the commonest first."""
     counts: Counter[str] = Counter()
-    for number, searches in count_each(tally.outcome[rows][tally.hard[rows]]):
+    for number, searches in count_each(tally.outcome[hard_rows]):
         counts.update(dict.fromkeys(tally.outcomes[number].signals, searches))
     return [Cause(code, EXPLANATIONS.get(code, ""), n) for code, n in counts.most_common(MAX_CODES)]
 
@@ -143,7 +150,7 @@ def reasons(tally: Tally) -> list[Cause]:
     return [Cause(code, tally.messages[code], n) for code, n in counts.most_common(MAX_CODES)]
 
 
-def count_each(values: Ints) -> list[tuple[int, int]]:
+def count_each(values: Column) -> list[tuple[int, int]]:
     """Each distinct value with its count, the commonest first."""
     distinct, counts = np.unique(values, return_counts=True)
     order = np.argsort(-counts, kind="stable")

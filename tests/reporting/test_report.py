@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+import tracemalloc
 import uuid
 
 import pytest
@@ -11,7 +12,8 @@ from click.testing import CliRunner
 
 from qpp_search._cli.main import main
 from qpp_search.logs import IndexSink
-from qpp_search.reporting import write_report
+from qpp_search.reporting import _columns, _tally, write_report
+from tests.support.command_line import refusal
 from tests.support.log_records import record, traffic, write_log
 
 NO_HITS = {"signals": ["no_hits"], "scores": [], "barcode": [], "query_response_hit_ids": []}
@@ -107,6 +109,69 @@ def test_a_search_without_hits_blames_only_words_that_no_other_search_found(figu
     nothing = record("flutter of zzz", 1.0, missing_terms=["flutter", "of", "zzz"], **NO_HITS)
     others = [record("Flutter of wings"), record("zzz wings", missing_terms=["zzz"])]
     assert pick(figures([nothing, *others])["missing_terms"], "term", "searches") == [("zzz", 2)]
+
+
+def test_a_search_without_a_difficulty_is_never_hard_and_blames_no_word(figures):
+    block = {"status": "partial", "hard": True, "signals": ["unmatched_terms", "no_hits"]}
+    strained = record("wing zzz", None, block=block, missing_terms=["wing"])
+    nothing = record("zzz", 1.0, missing_terms=["zzz"], **NO_HITS)
+    found = figures([strained, strained, nothing])
+    totals = pick([found["total"]], "scored", "hard", "zero_result", "unscored_share")
+    assert totals == [(1, 1, 1, 2 / 3)]
+    assert pick(found["missing_terms"], "term") == [("zzz",)]
+    assert pick(found["queries"], "text", "hard", "signals", "missing_terms")[1:] == [
+        ("wing zzz", 0, [], [])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("limit", "texts", "terms", "cause"),
+    [
+        ("MAX_SEARCHES", "aaaa", "", "at most 3 searches"),
+        ("MAX_DISTINCT", "abcd", "", "at most 3 distinct queries"),
+        ("MAX_DISTINCT", "aaaa", "wxyz", "at most 3 distinct missing words"),
+    ],
+)
+def test_a_limit_is_named_with_the_way_round_it(folder, monkeypatch, limit, texts, terms, cause):
+    monkeypatch.setattr(_tally, limit, 3)
+    log = [record(t, hour=n, missing_terms=list(terms[n : n + 1])) for n, t in enumerate(texts)]
+    words = "report", write_log(folder / "log.jsonl", log), "--json"
+    message = refusal(*words)
+    assert cause in message
+    assert "--since" in message
+    assert invoke(*words[1:], "--since", "2025-03-03T01:00").exit_code == 0
+
+
+def test_running_out_of_memory_is_one_line(folder, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(_tally, "count", exhausted)
+    assert "out of memory" in refusal("report", write_log(folder / "log.jsonl", DAY))
+    assert not (folder / "report.html").exists()
+
+
+def test_a_log_of_many_blocks_gives_the_same_figures(figures, monkeypatch):
+    whole = figures(traffic(500, 60))
+    monkeypatch.setattr(_columns, "_BLOCK", 64)
+    assert figures(traffic(500, 60)) == whole
+
+
+def test_a_repeated_search_takes_under_45_bytes(folder, monkeypatch):
+    monkeypatch.setattr(_columns, "_BLOCK", 1000)
+    lines = write_log(folder / "log.jsonl", traffic(500, 60)).read_bytes()
+
+    def peak(copies):
+        (folder / "log.jsonl").write_bytes(lines * copies)
+        tracemalloc.start()
+        try:
+            assert invoke(folder / "log.jsonl", "--csv", "a.csv").exit_code == 0
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)  # loads the modules
+    assert 0 < peak(30) - peak(15) < 45 * 500 * 15
 
 
 def test_an_index_that_holds_no_log_is_refused(engine_url, make_index):
