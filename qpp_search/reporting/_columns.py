@@ -1,7 +1,8 @@
-"""Counts and groups long columns a block at a time, since numpy would copy each at 64 bits."""
+"""Long columns, handled a block at a time, since numpy would copy a whole one at 64 bits."""
 
+from array import array
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,31 @@ Column = NDArray[Any]  # of the narrowest type that will do
 
 _BLOCK = 1 << 18
 _DECIMALS = 6  # that 32 bits keep of a number under 1
+
+
+class ColumnFile:
+    """A growing column that waits on disk, so that it does not compete with what is filling it."""
+
+    def __init__(self, typecode: str, file: IO[bytes]) -> None:
+        self._items: array[Any] = array(typecode)
+        self._file = file
+        self.append = self._items.append
+
+    def flush(self) -> None:
+        """Move what was appended to the file."""
+        self._items.tofile(self._file)
+        del self._items[:]
+
+    def load(self) -> Column:
+        """All of it."""
+        self.flush()
+        self._file.seek(0)
+        return np.fromfile(self._file, self._items.typecode)
+
+
+def narrowed(numbers: Column, size: int) -> Column:
+    """Numbers from 0 to `size`, in as few bytes as they need."""
+    return numbers.astype(np.min_scalar_type(size))
 
 
 def blocks(length: int) -> Iterator[slice]:

@@ -1,6 +1,7 @@
 """Every figure of the report. The page, the terminal and `--json` all show this."""
 
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from tempfile import TemporaryFile
@@ -60,8 +61,8 @@ def summarize(
     select: Callable[[LogReader], Iterable[LoggedSearch]] = iter,
 ) -> Summary:
     """`period` is drift's, in seconds. `select` may pass on only some of the log's entries."""
-    with TemporaryFile(buffering=1 << 16) as spool:
-        searches = tally(select(log), spool)
+    with ExitStack() as files:
+        searches = tally(select(log), lambda: files.enter_context(TemporaryFile(buffering=1 << 16)))
         if not len(searches.time):
             raise InputError(f"{log.name} holds no searches in the time that was asked for.")
         clear_bystanders(searches)

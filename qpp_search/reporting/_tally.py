@@ -12,11 +12,13 @@ import numpy as np
 
 from qpp_search.errors import InputError
 from qpp_search.logs._reading import LoggedSearch
-from qpp_search.reporting._columns import Column, Mask, count
+from qpp_search.reporting._columns import Column, ColumnFile, Mask, count, narrowed
 
 MAX_SEARCHES = 50_000_000
 MAX_DISTINCT = 10_000_000  # queries, and again missing words
 NO_TEXT = -1
+
+_FLUSH_EVERY = 10_000  # searches
 
 
 class Outcome(NamedTuple):
@@ -92,13 +94,14 @@ class Tally:
         return (self.example(query).user_query or "").strip()
 
 
-def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
-    """Texts and curves go to `spool`, so that memory does not depend on how long they are.
+def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) -> Tally:
+    """Texts and curves stay in a temporary file, so that memory does not depend on their length.
 
     Queries that differ only in letter case and spacing count as one.
     """
-    times, difficulties, took = array("d"), array("f"), array("f")
-    outcome_rows, query_rows, term_ids, term_rows = array("i"), array("i"), array("i"), array("i")
+    spool = new_file()
+    columns = [ColumnFile(code, new_file()) for code in "dffiiii"]
+    times, difficulties, took, outcome_rows, query_rows, term_ids, term_rows = columns
     spooled_rows, sizes, hardest = array("i"), array("i"), array("d")
     outcomes: dict[tuple[Any, ...], int] = {}
     queries: dict[int, int] = {}  # by the 64-bit hash of the text
@@ -109,6 +112,9 @@ def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
     for row, entry in enumerate(entries):
         if row == MAX_SEARCHES:
             raise _too_many(MAX_SEARCHES, "searches")
+        if not row % _FLUSH_EVERY:
+            for column in columns:
+                column.flush()
         block = entry.qpp
         difficulty = block.difficulty
         if difficulty is None:
@@ -148,22 +154,24 @@ def tally(entries: Iterable[LoggedSearch], spool: IO[bytes]) -> Tally:
         spooled_rows.append(row)
         sizes.append(spool.write(pack(entry)))
 
-    names = list(terms)
-    del queries, terms  # to make room for what follows
+    # Make room for the columns. The words are made anew, as they lie scattered among the rest.
+    names = pack(list(terms))
+    del queries, terms
+    query_column = query_rows.load()
     # A query's example is the last of its searches to be spooled.
     examples = np.zeros(len(hardest), np.int64)
-    np.maximum.at(examples, np.asarray(query_rows)[spooled_rows], np.arange(len(sizes)))
+    np.maximum.at(examples, query_column[spooled_rows], np.arange(len(sizes)))
     return Tally(
-        time=np.asarray(times),
-        difficulty=np.asarray(difficulties),
-        took_ms=np.asarray(took),
-        outcome=np.asarray(outcome_rows),
-        query=np.asarray(query_rows),
+        outcome=narrowed(outcome_rows.load(), len(outcomes)),
+        time=times.load(),
+        difficulty=difficulties.load(),
+        took_ms=took.load(),
+        query=query_column,
         outcomes=[Outcome(*key) for key in outcomes],
         messages=messages,
-        terms=names,
-        term=np.asarray(term_ids),
-        term_row=np.asarray(term_rows),
+        terms=msgspec.msgpack.decode(names),
+        term=term_ids.load(),
+        term_row=term_rows.load(),
         example_row=np.asarray(spooled_rows)[examples],
         example_place=np.column_stack([np.cumsum(sizes, dtype=np.int64) - sizes, sizes])[examples],
         spool=spool,

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from qpp_search._model.signals import EXPLANATIONS
-from qpp_search.reporting._columns import Column, Mask, blocks, count, largest
+from qpp_search.reporting._columns import Column, Mask, blocks, count, largest, narrowed
 from qpp_search.reporting._tally import Tally
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
@@ -120,7 +120,7 @@ def per_index(tally: Tally, timeline: Timeline) -> tuple[list[IndexTraffic], int
     numbers: dict[str | None, int] = {}
     of_outcome = [numbers.setdefault(each.index_name, len(numbers)) for each in tally.outcomes]
     names = list(numbers)
-    indices = np.array(of_outcome, np.min_scalar_type(len(names)))[tally.outcome]
+    indices = narrowed(np.array(of_outcome), len(names))[tally.outcome]
     steps = _steps(tally, timeline.starts[0].timestamp(), timeline.step_seconds)
     found = []
     for place, number in enumerate(largest(count(indices, len(names)), MAX_INDICES)):

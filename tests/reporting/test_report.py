@@ -154,6 +154,7 @@ def test_running_out_of_memory_is_one_line(folder, monkeypatch):
 def test_a_log_of_many_blocks_gives_the_same_figures(figures, monkeypatch):
     whole = figures(traffic(500, 60))
     monkeypatch.setattr(_columns, "_BLOCK", 64)
+    monkeypatch.setattr(_tally, "_FLUSH_EVERY", 64)
     assert figures(traffic(500, 60)) == whole
 
 
