@@ -25,7 +25,8 @@ def read_judgments(path: File) -> Judgments:
         entries = (row for item in json_values(lines, path) for row in _from_json(*item, path))
         positions = [0, 1, 2]
     else:
-        layout = _table.find_layout(head, "grade", _positions)
+        layout = _table.find_layout(head, "grade", _unless_title)
+        layout = layout or _table.find_layout(head, "grade", _positions)
         if layout is None:
             raise InputError(
                 f"{path} holds no judgments: expected rows such as '301 0 doc-7 1', "
@@ -56,6 +57,12 @@ def _positions(cells: list[str]) -> dict[str, int] | None:
     if (is_trec or len(cells) == 3) and _table.is_number(cells[-1]):
         return {"id": 0, "document": len(cells) - 2, "grade": len(cells) - 1}
     return None
+
+
+def _unless_title(cells: list[str]) -> dict[str, int] | None:
+    """A line such as "Judgments of 2024" is no row with too high a grade."""
+    is_prose = all(cell.isalpha() for cell in cells[:-1])
+    return None if cells and is_prose and _grade(cells[-1]) is None else _positions(cells)
 
 
 def _from_json(line: int, value: Any, path: File) -> Iterator[tuple[int, list[str]]]:

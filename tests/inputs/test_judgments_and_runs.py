@@ -59,6 +59,7 @@ def test_run_formats(read_each_way, name):
         (read_judgments, "1 0 a 1\n1 0 b 1e9\n", "line 2: the grade '1e9'"),
         (read_judgments, "1 0 a 1001\n", "line 1: the grade '1001' is not a number within ±1000"),
         (read_judgments, "1\ta\t-1001\n2\tb\t1\n", "line 1: the grade '-1001' .* ±1000"),
+        (read_judgments, "q a 1001\n", "line 1: the grade '1001' .* ±1000"),
         (read_judgments, "1 0 a 1e999\n", "line 1: the grade '1e999' .* ±1000"),
         (read_judgments, "title\n" * 30 + "1 0 a 1\n", "in its first 30 lines"),
         (read_judgments, "\n" * 1001 + "1 0 a 1\n", "over 1,000 comments and empty lines"),
@@ -86,3 +87,10 @@ def test_a_broken_file_names_the_cause(write, reader, text, cause):
 def test_a_long_licence_at_the_top_changes_nothing(write, reader, text):
     plain = reader(write(text))
     assert reader(write("# Licence\n\n" * 500 + text)) == plain
+
+
+def test_a_title_that_ends_in_a_year_is_no_row(write):
+    assert read_judgments(write("Judgments of 2024\n1 a 1\n2 b 0\n")) == {
+        "1": {"a": 1},
+        "2": {"b": 0},
+    }
