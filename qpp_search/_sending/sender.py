@@ -105,9 +105,13 @@ class Sender(ABC):
         Its result is awaitable if the client is async. The nodes take turns, unless `turn` picks
         one. Either step raises `Unavailable` if the request might not run as the caller.
         """
-        if not caller.known or caller.login not in (0, self._connection(0).login):
-            raise Unavailable("unknown_caller")
         connection = self._connection(next(self._turns) if turn is None else turn)
+        # The caller's login is that of the first node, and each node may have its own.
+        same_login = (
+            caller.login in (0, connection.login) or caller.login == self._connection(0).login
+        )
+        if not (caller.known and same_login):
+            raise Unavailable("unknown_caller")
         headers = caller.headers | {"content-type": http.content_type}
         if connection.signs and caller.mark:
             # Only a sync search still has its thread to itself.
