@@ -37,9 +37,10 @@ class Background:
     """Scores what it has time for. The rest is logged without a verdict, rather than late."""
 
     def __init__(self, scorer: Scorer) -> None:
+        judge, hurried = scorer.options.judge, scorer.options.deadline == "auto"
         # No deadline bounds a judge, so each of its verdicts is logged before the next is begun.
-        batch = 1 if scorer.options.judge and scorer.options.deadline == "auto" else _BATCH
-        count = _SIDE_BY_SIDE if scorer.options.deadline == "auto" else 1
+        batch = 1 if hurried and judge else _BATCH
+        count = _SIDE_BY_SIDE if hurried and not judge else 1
         share = QUEUE_BYTES // count
         self._workers = [
             Worker("background queue", self._score, _pool(), share, batch) for _ in range(count)
@@ -62,7 +63,7 @@ class Background:
         if isinstance(reply, dict):
             copy, headers = snapshot(reply), call.caller.headers.values()
             size = len(copy) + len(call.body or b"") + sum(map(len, headers)) + _CALL_BYTES
-            slow = self._last_took > _SLOW_BATCH and not self._scorer.options.judge
+            slow = self._last_took > _SLOW_BATCH
             worker = min(self._workers, key=attrgetter("pending")) if slow else self._workers[0]
             worker.put(_Queued(call, copy, time.monotonic()), size)
 
