@@ -11,7 +11,7 @@ from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.search import snapshot
 from qpp_search._runtime.pool import Pool
 from qpp_search._runtime.process import per_process
-from qpp_search._runtime.worker import Worker
+from qpp_search._runtime.worker import Worker, flush_all
 from qpp_search._scoring.deadline import background_deadline
 from qpp_search._scoring.scorer import Scorer
 from qpp_search._sending.drivers import run_now
@@ -55,8 +55,7 @@ class Background:
 
     def flush(self) -> None:
         """Wait until what is queued has been scored."""
-        for worker in self._workers:
-            worker.flush()
+        flush_all(self._workers)
 
     async def add(self, call: AppCall, reply: object) -> None:
         """Queue a call. The reply is copied, since the app may change it."""

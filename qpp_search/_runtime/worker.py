@@ -2,9 +2,10 @@
 
 import logging
 import threading
+import time
 from collections import deque
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeVar
 
 from qpp_search._runtime.pool import Pool
 from qpp_search._runtime.process import PATIENCE, exit_guard
@@ -52,7 +53,7 @@ class Worker(Generic[Item]):
             self._pool.submit(self._drain)
             exit_guard().wait_if_too_late()
 
-    def flush(self, timeout: float = PATIENCE) -> None:
+    def flush(self, timeout: float) -> None:
         """Wait until what is queued now has been handled, or until time runs out."""
         with self._changed:
             goal = self._accepted
@@ -87,3 +88,10 @@ class Worker(Generic[Item]):
                 self._pool.submit(self._drain)
                 return
         exit_guard().release()
+
+
+def flush_all(workers: Iterable[Worker[Any]], timeout: float = PATIENCE) -> None:
+    """Flush each. They share the time, so several stuck ones take no longer than one."""
+    deadline = time.monotonic() + timeout
+    for worker in workers:
+        worker.flush(max(0.0, deadline - time.monotonic()))

@@ -11,7 +11,7 @@ import msgspec
 
 from qpp_search._runtime.pool import Pool
 from qpp_search._runtime.process import PATIENCE, per_process
-from qpp_search._runtime.worker import Worker
+from qpp_search._runtime.worker import Worker, flush_all
 from qpp_search.errors import OptionError
 from qpp_search.logs._file import FileSink
 from qpp_search.logs._index import IndexSink
@@ -73,9 +73,7 @@ class Log:
 
     def close(self, timeout: float = PATIENCE) -> None:
         """Write out what is pending. More can be added afterwards."""
-        deadline = time.monotonic() + timeout
-        for lane in self._lanes:
-            lane.flush(max(0.0, deadline - time.monotonic()))
+        flush_all(self._lanes, timeout)
 
 
 def _destination(sink: Sink) -> Hashable:
