@@ -12,7 +12,7 @@ import click
 from qpp_search._cli.output import note
 from qpp_search.errors import QppError
 
-# Each is the click command of that name in the module of that name, here in `cli`.
+# Each is the click command of that name in the module of that name, in this folder.
 COMMANDS = ["demo", "search", "evaluate", "calibrate", "fit", "report", "baseline", "compare"]
 
 FAILED = 2  # 1 is kept for a verdict, so that CI can tell a worse search from a broken job

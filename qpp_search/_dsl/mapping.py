@@ -37,9 +37,8 @@ class Field:
     in_source: bool
     stored: bool  # it has stored values or term vectors
     timestamp: str | None  # a data stream refuses a document without this field
-    rejects_artificial_docs: (
-        bool  # it shares its value with a field that would refuse a made-up one, such as a date
-    )
+    # It shares its value with a field that would refuse a made-up one, such as a date.
+    rejects_artificial_docs: bool
     nested: str | None  # the path of the nested documents that hold it
 
     @property

@@ -59,9 +59,8 @@ def ask_vectors(index: str, entries: list[bytes]) -> Steps[list[AnalysedDocument
     """The engine's answer for each `_mtermvectors` entry."""
     if not entries:
         return []
-    documents: list[AnalysedDocument] = (yield from ask(VectorCall("term vector", index, entries)))[
-        "docs"
-    ]
+    reply = yield from ask(VectorCall("term vector", index, entries))
+    documents: list[AnalysedDocument] = reply["docs"]
     return documents
 
 

@@ -65,7 +65,7 @@ class _RecordFormat(msgspec.Struct):
 
 
 class LogReader:
-    """Iterate over it once, for an `LoggedSearch` of each record. Afterwards it has the counts.
+    """Iterate over it once, for a `LoggedSearch` of each record. Afterwards it has the counts.
 
     Raises InputError at the end if there was no record to read.
     """
