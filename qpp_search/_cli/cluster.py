@@ -1,5 +1,6 @@
 """Reaches the cluster and the index that the options name, or says in a sentence why not."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -120,21 +121,15 @@ class SearchTarget:
 
     index: str  # empty if --index is optional and was left out
     fields: tuple[str, ...] = ()
-    template_file: Path | None = None
+    template_file: Path | None = None  # or the id of a stored template
 
     def template(self, client: "OpenSearch") -> "Template":
         """The search, once the cluster has confirmed that the index and the fields exist."""
-        from qpp_search.inputs.template import Template
-
         if not self.index:
             raise OptionError("give --index, the index to search.")
         if bool(self.fields) == bool(self.template_file):
             raise OptionError("give either --field or --template, to say how a text is searched.")
-        template = (
-            Template.read(self.template_file)
-            if self.template_file
-            else Template.for_fields(self.fields)
-        )
+        template = self._read(client)
         self._check(client, template)
         return template
 
@@ -144,6 +139,18 @@ class SearchTarget:
 
         searching = partial(progress, label="Searching")
         return QueryRunner(client, self.index, self.template(client), keywords, searching)
+
+    def _read(self, client: "OpenSearch") -> "Template":
+        from qpp_search._cli.stored_template import stored_template
+        from qpp_search.inputs.template import Template
+
+        path = self.template_file
+        if not path:
+            return Template.for_fields(self.fields)
+        # A pipe counts as a file. Path.exists would raise for a name that is too long.
+        if os.path.exists(path) and not path.is_dir():  # noqa: PTH110
+            return Template.read(path).rendered(client)
+        return stored_template(client, str(path))
 
     def _check(self, client: "OpenSearch", template: "Template") -> None:
         """The engine answers a search on a misspelt field or pattern with no hits and no error."""

@@ -73,7 +73,10 @@ def search_options(required: bool = True) -> Decorator:
             "--field", multiple=True, help="A text field to match. Repeat it, or give title^2,text."
         )
         @file_option(
-            "--template", help="A search body in JSON, with {{query}} where the text goes."
+            "--template",
+            metavar="FILE|ID",
+            help="A search body or a _search/template request in JSON, with {{query}} where the "
+            "text goes. Or the id of a stored template.",
         )
         @wraps(command)
         def grouped(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from qpp_search.errors import InputError
+from qpp_search.inputs._rendering import is_template_request, render, title
 from qpp_search.inputs._text import File, json_error, read_lines
 
 if TYPE_CHECKING:
@@ -24,9 +25,9 @@ _QUERY_STRING_SYNTAX = re.compile(r'[-+=&|!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b
 
 @dataclass(frozen=True)
 class Template:
-    """A search body with a place for the query's text."""
+    """A search body, or a `_search/template` request, with a place for the query's text."""
 
-    source: dict[str, Any]  # a search body with placeholders, as plain JSON
+    source: dict[str, Any]  # plain JSON, with placeholders
     fields: tuple[str, ...] = ()  # without boosts; empty for a template from a file
 
     @classmethod
@@ -56,19 +57,29 @@ class Template:
             raise json_error(error, path, start + 1) from None
         if not isinstance(source, dict):
             raise InputError(f"{path} must hold a search body, which is a JSON object.")
+        if is_template_request(source):
+            return cls(source)  # checked when it is rendered
         if len(source) == 1 and not source.keys() & {"query", "knn", "retriever"}:
             source = {"query": source}
-        try:
-            if _filled(source, "") == source:
-                raise InputError('it has no placeholder; put "{{query}}" where the text goes')
-            if other := _VARIABLE.search(json.dumps(_filled(source.get("query"), ""))):
-                raise InputError(f"only {{{{query}}}} is filled in, so give {other[0]} a value")
-        except InputError as error:
-            raise InputError(f"{path}: {error}.") from None
+        _check(source, str(path), 'it has no placeholder; put "{{query}}" where the text goes')
         return cls(source)
+
+    def rendered(self, client: Any) -> "Template":
+        """The search that a `_search/template` request makes now. Any other template is itself."""
+        if not is_template_request(self.source):
+            return self
+        name = title(self.source)
+        missing = 'params has no placeholder; give "{{query}}" to the parameter that takes the text'
+        _check({"params": self.source.get("params")}, name, missing)
+        # The placeholder passes through the engine, so that no query's text ever has to.
+        source = render(client, self.source)
+        _check(source, name, "the parameter with the placeholder fills no value of the search")
+        return Template(source)
 
     def body(self, text: str, size: int = 10) -> dict[str, Any]:
         """A new body that asks for the first `size` hits. The text is never read as syntax."""
+        if is_template_request(self.source):
+            raise InputError(f"{title(self.source)} needs the engine; call rendered(client) first.")
         body: dict[str, Any] = _filled(self.source, text)
         body.pop("from", None)
         if body.get("stored_fields") in ("_none_", ["_none_"]):
@@ -89,6 +100,16 @@ class Template:
 
         body = json.dumps(self.body(_PROBE), default=str).encode()
         return Search("", {}, body, multi=False).parsed
+
+
+def _check(source: dict[str, Any], name: str, if_no_placeholder: str) -> None:
+    try:
+        if _filled(source, "") == source:
+            raise InputError(if_no_placeholder)
+        if other := _VARIABLE.search(json.dumps(_filled(source.get("query"), ""))):
+            raise InputError(f"only {{{{query}}}} is filled in, so give {other[0]} a value")
+    except InputError as error:
+        raise InputError(f"{name}: {error}.") from None
 
 
 def _filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:

@@ -33,7 +33,7 @@ def record(
     all_text = all(isinstance(part, str) for pair in texts.items() for part in pair)
     if isinstance(queries, str) or not texts or not all_text:
         raise OptionError("queries must be a list of texts, or a mapping from text ids to texts.")
-    searcher = RankingReader(client, index, template)
+    searcher = _reader(client, index, template)
     sources = searcher.sample()
     if not sources:
         raise InputError(f"the index {index!r} has no documents that a search can see.")
@@ -76,12 +76,19 @@ def compare(
     if judgments is not None:
         judgments = usable_judgments(baseline, judgments, metric)
     referee = None if judge is None else load_judge(judge)
-    searcher = RankingReader(client, index, template)
+    searcher = _reader(client, index, template)
     sources = searcher.sample()
     fields = follow_renames(baseline.sample.fields, sources, baseline.queries.values())
     statistics = Statistics([text_of(source, fields) for source in sources])
     rerun = Rerun(searcher, baseline.sample, fields, statistics, referee)
     changes = [rerun.change(entry) for entry in progress(baseline.entries)]
     truth = None if judgments is None else measure(metric, changes, judgments)
-    verdict, reason, basis = decide(changes, template.parsed().by_meaning, truth)
+    verdict, reason, basis = decide(changes, searcher.template.parsed().by_meaning, truth)
     return Comparison(verdict, reason, changes, truth, basis)
+
+
+def _reader(client: Any, index: str, template: Template) -> RankingReader:
+    if not isinstance(template, Template):
+        raise OptionError("template must be a Template, such as Template(body).")
+    # Rendered on every run, since a change to a stored template is one that the gate must see.
+    return RankingReader(client, index, template.rendered(client))

@@ -9,11 +9,13 @@ from typing import Any
 from qpp_search._model.judge import Judge
 from qpp_search.errors import OptionError
 from qpp_search.inputs._queries import read_queries
+from qpp_search.inputs._rendering import is_template_request, render
 from qpp_search.inputs._text import File
 from qpp_search.inputs.template import Template
 from qpp_search.regression import Baseline, Comparison, compare, record
 
 MakeBody = Callable[[str], Mapping[str, Any]]
+Search = MakeBody | Mapping[str, Any] | str | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,20 @@ class BaselineCheck:
         *,
         index: str,
         queries: File | Mapping[str, str] | Iterable[str],
-        search: MakeBody | str | Iterable[str],
+        search: Search,
         fail_on: str = "worse",
         judge: str | Judge | None = None,
     ) -> Comparison:
         """Fail if the queries do worse than in the baseline at `path`.
 
         `queries` is a file, or the texts. `search` is the application's function from a text to
-        a search body, or the fields to match. `fail_on="changed"` fails on any other results.
+        a search body or a `_search/template` request, such a request with `{{query}}` in its
+        params, or the fields to match. `fail_on="changed"` fails on any other results.
         """
         __tracebackhide__ = True
         if fail_on not in ("worse", "changed"):
             raise OptionError(f"fail_on must be 'worse' or 'changed', not {fail_on!r}.")
-        file, template = self.folder / path, _template(search)
+        file, template = self.folder / path, _template(self.client, search)
         if isinstance(queries, str | PathLike):
             queries = read_queries(self.folder / queries)
         texts = dict(queries) if isinstance(queries, Mapping) else {text: text for text in queries}
@@ -68,19 +71,26 @@ class BaselineCheck:
 class _FunctionTemplate(Template):
     """Takes its bodies from the application's own function."""
 
+    client: Any
     make_body: MakeBody
 
     def body(self, text: str, size: int = 10) -> dict[str, Any]:
-        body = {**self.make_body(text), "size": size}
+        made = self.make_body(text)
+        body = {**(render(self.client, made) if is_template_request(made) else made), "size": size}
         body.pop("from", None)
         return body
 
 
-def _template(search: MakeBody | str | Iterable[str]) -> Template:
+def _template(client: Any, search: Search) -> Template:
     if callable(search):
-        return _FunctionTemplate({}, make_body=search)
+        return _FunctionTemplate({}, client=client, make_body=search)
     if isinstance(search, Mapping):
-        raise OptionError("search must be field names, or a function from a text to a body.")
+        if is_template_request(search):
+            return Template(dict(search))
+        raise OptionError(
+            "search must be field names, a function from a text to a body, "
+            "or the body of a _search/template request."
+        )
     return Template.for_fields([search] if isinstance(search, str) else list(search))
 
 
