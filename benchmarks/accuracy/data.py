@@ -15,10 +15,11 @@ from opensearchpy import OpenSearch
 
 from benchmarks.accuracy.tasks import (
     DERIVED,
+    FIFTEEN,
     LONG,
-    NINE,
     TESTED,
     UNTOUCHED,
+    UNUSUAL,
     Search,
     load_task,
     searches,
@@ -35,7 +36,7 @@ from qpp_search.predictors.definition import Needs
 
 METRIC = "nDCG@10"
 JUDGE = "cross-encoder/ms-marco-MiniLM-L6-v2"
-TASKS = (*NINE, LONG, *DERIVED)
+TASKS = (*FIFTEEN, LONG, *DERIVED)
 DEEP_VECTORS = 40  # judged queries of each task whose top 100 vectors are read, for the ranges
 
 
@@ -81,7 +82,7 @@ class Workbench:
     @contextmanager
     def index(self, task):
         documents = ({"_id": key, "text": text} for key, text in task.documents.items())
-        analyzer = UNTOUCHED.get(task.name, "english")
+        analyzer = UNUSUAL.get(task.name, "english")
         with temporary_index(self.client, documents, analyzer=analyzer) as name:
             yield name
 
@@ -142,12 +143,10 @@ def quality_of(task, search, hits):
 
 def judged_count(name, kind):
     """How many searches of a kind the judge reads. It takes a third of a second for each."""
-    if name in NINE:
-        some = {"judged": TESTED, "removed": 50, "off_topic": 30, "gibberish": 8}
-        return some.get(kind, 8 if kind in ("title", "rare", "broad") else 0)
-    if name in UNTOUCHED:
-        return TESTED * (UNTOUCHED[name] == "english")  # the judge reads only English
-    return 100 if kind == "judged" else 0
+    if name in FIFTEEN:
+        some = {"judged": TESTED, "removed": 30, "off_topic": 20, "gibberish": 5}
+        return some.get(kind, 5 if kind in ("title", "rare", "broad") else 0)
+    return TESTED if name in (*UNTOUCHED, "stdlib") else 60 if name in UNUSUAL else 0
 
 
 def parser(description):

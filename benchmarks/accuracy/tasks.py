@@ -11,9 +11,10 @@ from pathlib import Path
 from qpp_search._demo.corpus import stdlib_documents
 from qpp_search.inputs._collection import read_collection
 
-NINE = (
+FIFTEEN = (
     "cranfield", "cisi", "cacm", "npl", "med", "scifact", "cosqa", "squad-dev",
-    "climate-fever-sent",
+    "climate-fever-sent", "aws-docs", "dbpedia-names", "esci-mini", "msrd-movies", "recipe-mpr",
+    "stackfaq",
 )  # fmt: skip
 LONG = "covidqa-long"
 # Made from bulk-arxiv: which field of a paper is indexed, and what a query seeks.
@@ -23,13 +24,16 @@ DERIVED = {
     "arxiv-topic": ("text", "topic"),
     "arxiv-titles": ("title", "topic"),
 }
-# Never trained on, and never looked at while the model was designed. By their analyzers.
-UNTOUCHED = {
+# Never trained on, and never looked at while the model was designed.
+UNTOUCHED = ("crowdflower", "liveqa-med", "nfcorpus", "semeval-cqa")
+# Never trained on either: code, and other languages. By their analyzers.
+UNUSUAL = {
     "stdlib": "english",
     "xquad-de": "german",
     "xquad-ru": "russian",
     "xquad-ar": "arabic",
     "xquad-zh": "cjk",
+    "stard-zh": "cjk",
 }
 TESTED = 250  # queries of each collection; training reads up to TRAINED
 TRAINED = 600
@@ -129,7 +133,7 @@ def match(text, **options):
 def searches(data: Path, task: Task) -> dict[str, list[Search]]:
     """The judged queries, and the kinds of query that real traffic adds to them."""
     judged = [Search(text, match(text), name) for name, text in task.queries.items()]
-    if task.name in UNTOUCHED:
+    if task.name in (*UNTOUCHED, *UNUSUAL):
         return {"judged": judged[:TESTED]}
     draw = random.Random(task.name)
     frequency = task.frequency
@@ -167,10 +171,10 @@ def searches(data: Path, task: Task) -> dict[str, list[Search]]:
     typos = {name: mistyped(text) for name, text in tested.items()}
     foreign = [
         Search(text, match(text), source=other)
-        for other in NINE
+        for other in FIFTEEN
         if other != task.name
         for text in draw.sample(
-            sorted(read_collection(data / "collections" / other).queries.values()), 25
+            sorted(read_collection(data / "collections" / other).queries.values()), 15
         )
     ]
     draw.shuffle(foreign)

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any, cast
 
 from qpp_search._clients.interceptor import Interceptor, deliver
+from qpp_search._dsl.endpoints import is_search
 from qpp_search._dsl.reasons import internal_error
-from qpp_search._dsl.search import is_search
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.scorer import Finish
 from qpp_search._sending import is_async, library_class

@@ -21,6 +21,7 @@ MAPPING_PARAMS = {
 _TEXT = {"text", "match_only_text", "search_as_you_type", "annotated_text"}
 _TAKE_ANY_TEXT = {*_TEXT, "keyword", "token_count", "completion", "shingle", "prefix"}
 _MODEL = {"semantic_text", "semantic"}
+_EXACT = {"keyword", "wildcard", "constant_keyword", "long", "integer", "unsigned_long", "ip"}
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class Field:
     def available_by_id(self) -> bool:
         """The engine leaves out what `copy_to` adds, unless it was stored."""
         return self.stored or (self.in_source and self.sources == (self.key,))
+
+    @property
+    def origins(self) -> frozenset[str]:
+        """The texts that it holds. A `copy_to` target seldom has one of its own."""
+        return frozenset(self.sources[1:] or self.sources)
 
     def artificial(
         self, texts: Sequence[str], routing: str, analyzer: str | None = None, **options: bool
@@ -108,13 +114,16 @@ class Mapping:
                 rejects_artificial_docs |= {name} if target in refusing else set()
 
         self.model_fields = [name for name, spec in specs.items() if spec.get("type") in _MODEL]
+        self.names = frozenset(specs)
+        self.exact: dict[str, tuple[str, ...]] = {}  # the sources of each field of whole values
         self.fields: dict[str, Field] = {}
         for name, spec in specs.items():
-            is_text = spec.get("type") in _TEXT
+            key, is_text = keys[name], spec.get("type") in _TEXT
+            sources = (key, *sorted(feeders.get(key, ())))
+            if spec.get("type") in _EXACT:
+                self.exact[name] = sources
             if not (is_text or spec.get("type") == "keyword") or spec.get("index") is False:
                 continue
-            key = keys[name]
-            sources = (key, *sorted(feeders.get(key, ())))
             analyzer: str = spec.get("analyzer", "default" if is_text else "keyword")
             self.fields[name] = Field(
                 index,
@@ -131,17 +140,21 @@ class Mapping:
                 nested=_innermost(nested, name),
             )
         self.aliases = {
-            name: spec["path"]
-            for name, spec in specs.items()
-            if spec.get("type") == "alias" and spec["path"] in self.fields
+            name: spec["path"] for name, spec in specs.items() if spec.get("type") == "alias"
         }
+
+    def exact_sources(self, pattern: str) -> list[str]:
+        """The paths of `_source` behind the keywords and whole numbers that a name stands for."""
+        pattern = self.aliases.get(pattern, pattern)
+        found = (paths for name, paths in self.exact.items() if matches(pattern, name))
+        return [path for paths in found for path in paths]
 
     def find(self, pattern: str, nested: frozenset[str], keywords: bool) -> dict[str, Field]:
         """The text fields that a name or pattern stands for, by the name that reaches each."""
         if "*" in pattern:
             names = sorted(name for name in self.fields if matches(pattern, name))
         else:
-            names = [pattern] if pattern in self.fields or pattern in self.aliases else []
+            names = [pattern] if self.aliases.get(pattern, pattern) in self.fields else []
         found = {}
         for name in names:
             field = self.fields[self.aliases.get(name, name)]

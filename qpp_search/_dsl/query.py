@@ -1,46 +1,38 @@
-"""Reads a query: the text that ranks, the fields it is sought in, and if it may be repeated."""
+"""Walks a query: which clauses it holds, what each does, and whether it may be repeated."""
 
 import base64
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import json
 
-from qpp_search._dsl import Json, query_string
+from qpp_search._dsl import Json
+from qpp_search._dsl.clause import Clause, Place, Role
+from qpp_search._dsl.leaves import clauses_of, is_constant, is_known
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.source import as_list
 
 MAX_NESTING = 100
-MAX_TEXT = 20_000
+MAX_CLAUSES = 10_000
 
-_ONE_FIELD = {"match", "match_phrase", "match_phrase_prefix", "match_bool_prefix", "fuzzy"}
-_MANY_FIELDS = {"multi_match", "combined_fields"}
-_SYNTAX = {"query_string", "simple_query_string"}
-# The queries inside each compound one: those that rank, and those that only filter or demote.
-_COMPOUND = {
-    "bool": (("must", "should"), ("filter", "must_not")),
-    "boosting": (("positive",), ("negative",)),
-    "constant_score": ((), ("filter",)),
-    "dis_max": (("queries",), ()),
-    "function_score": (("query",), ()),
-    "has_child": ((), ("query",)),
-    "has_parent": ((), ("query",)),
-    "hybrid": (("queries",), ()),
-    "nested": (("query",), ()),
-    "pinned": (("organic",), ()),
-    "script_score": (("query",), ()),
+# The keys of each compound query that hold other queries, and the role that it gives them.
+COMPOUND: dict[str, dict[str, Role]] = {
+    "bool": {
+        **{"must": Role.SCORES, "should": Role.SCORES},
+        **{"filter": Role.FILTERS, "must_not": Role.EXCLUDES},
+    },
+    "boosting": {"positive": Role.SCORES, "negative": Role.ADJUSTS},
+    "constant_score": {"filter": Role.CONSTANT},
+    "dis_max": {"queries": Role.SCORES},
+    "function_score": {"query": Role.SCORES},
+    "has_child": {"query": Role.SCORES},
+    "has_parent": {"query": Role.SCORES},
+    "hybrid": {"queries": Role.SCORES},
+    "nested": {"query": Role.SCORES},
+    "pinned": {"organic": Role.SCORES},
+    "script_score": {"query": Role.SCORES},
 }
-# Only known queries are repeated: any other may call a model.
-_REPEATABLE = ({*_ONE_FIELD, *_MANY_FIELDS, *_SYNTAX, *_COMPOUND, "wrapper"} - {"hybrid"}) | {
-    *("common", "distance_feature", "exists", "field_masking_span", "ids", "intervals"),
-    *("match_all", "match_none", "more_like_this", "parent_id", "prefix", "range", "rank_feature"),
-    *("regexp", "script", "shape", "term", "terms", "terms_set", "wildcard"),
-}
-_CONSTANT = {
-    *("exists", "ids", "match_all", "match_none", "prefix", "range", "regexp", "terms", "wildcard")
-}
+FUNCTIONS = ("function_score", "script_score")
 _BY_MEANING = {
     *("knn", "neural", "neural_sparse", "semantic"),
     *("sparse_vector", "text_expansion", "weighted_tokens"),
@@ -51,138 +43,92 @@ _VECTOR_SCRIPTS = (
 )
 
 
-class Clause(NamedTuple):
-    """A text that ranks, and where it is sought."""
-
-    text: str
-    fields: tuple[str, ...]  # names or patterns; none means the index's default fields
-    typed: bool  # text for sure: one that names a single field may be a filter on a keyword
-
-
 @dataclass
 class ParsedQuery:
     """What the queries of one search hold. `read` adds each of them."""
 
     clauses: list[Clause] = field(default_factory=list)
     nested: set[str] = field(default_factory=set)  # paths of nested queries
-    unranked_fields: set[str] = field(default_factory=set)  # that filters and rescorers search
-    analyzer: str | None = None
-    fuzzy: bool = False
-    prefix: bool = False
     repeatable: bool = True
     by_meaning: bool = False  # it is known to use vectors or a reranker
     ranks: bool = False  # some clause can score one hit above another
     boosted: bool = False  # a function changes the scores that the text earned
 
-    def typed_text(self) -> str | None:
-        """That of the clauses which cannot be filters, whatever the mapping says."""
-        return joined(clause for clause in self.clauses if clause.typed)
-
-    def lone_text(self) -> str | None:
-        """The text, if all clauses have the same."""
-        return joined(self.clauses) if len({clause.text for clause in self.clauses}) == 1 else None
-
-    def read(self, query: Any, ranks: bool = True, depth: int = 0) -> Any:
-        """Take note of `query`, and return it without the functions that change its scores."""
-        if depth > MAX_NESTING:
+    def read(self, query: Any, place: Place) -> None:
+        """Take note of `query`, which is our own copy: what a probe has no use for is taken out."""
+        if place.depth > MAX_NESTING:
             raise Unavailable("too_large", f"query nesting ({MAX_NESTING} levels)")
-        if isinstance(query, list):
-            return [self.read(item, ranks, depth + 1) for item in query]
         if not isinstance(query, dict) or len(query) != 1:
-            return query
+            return
         ((kind, spec),) = query.items()
-        if kind not in _REPEATABLE and not kind.startswith(("span_", "geo_", "xy_")):
+        if kind == "hybrid" or not (kind in COMPOUND or kind == "wrapper" or is_known(kind)):
             self.repeatable = False
             # As a filter, `sltr` only logs features.
-            self.by_meaning |= kind in _BY_MEANING or (ranks and kind == "sltr")
+            self.by_meaning |= kind in _BY_MEANING or (place.adds_score and kind == "sltr")
         if not isinstance(spec, dict):
-            return query
+            return
+        place = place._replace(depth=place.depth + 1)
+        if not isinstance(spec.get("boost"), dict) and len(spec) > 1:  # else a field of that name
+            place = place.boosted(spec.get("boost"))
         if kind == "wrapper":
-            return self.read(json.decode(base64.b64decode(spec["query"])), ranks, depth + 1)
-        if kind in _COMPOUND:
-            return self._compound(kind, spec, ranks, depth + 1)
-        if ranks and kind not in _CONSTANT:
-            self.ranks = True
-            self._leaf(kind, spec)
-        elif kind in _ONE_FIELD | _MANY_FIELDS:
-            self.unranked_fields.update(spec if kind in _ONE_FIELD else _fields(spec) or ("*",))
-        return query
+            query.update(json.decode(base64.b64decode(query.pop(kind)["query"])))
+            self.read(query, place)
+        elif kind in COMPOUND:
+            self._compound(query, kind, spec, place)
+        else:
+            self._leaf(query, kind, spec, place)
 
-    def _compound(self, kind: str, spec: Json, ranks: bool, depth: int) -> Any:
-        ranking, filtering = _COMPOUND[kind]
-        spec.pop("inner_hits", None)  # our own copy, and a probe fetches nothing
-        bare = dict(spec)
-        for key in spec:
-            if key in ranking or key in filtering:
-                bare[key] = self.read(spec[key], ranks and key in ranking, depth)
+    def _leaf(self, query: Json, kind: str, spec: Json, place: Place) -> None:
+        clauses = list(clauses_of(kind, spec, place, place.scorer or query))
+        roles = [clause.place.role for clause in clauses] or [place.role]
+        self.ranks |= Role.SCORES in roles and not is_constant(kind)
+        self.clauses += clauses
+        for options in spec.values() if kind in _BY_MEANING else ():
+            if isinstance(options, dict):
+                self.read(options.get("filter"), place.as_role(Role.FILTERS))
+        if len(self.clauses) > MAX_CLAUSES:
+            raise Unavailable("too_large", f"clauses ({MAX_CLAUSES:,})")
+
+    def _compound(self, query: Json, kind: str, spec: Json, place: Place) -> None:
+        spec.pop("inner_hits", None)
         if kind == "nested":
             self.nested.add(str(spec.get("path")))
-        if kind not in ("function_score", "script_score"):
-            return {kind: bare}
+        if kind in ("has_child", "has_parent"):
+            place = place._replace(relations=(*place.relations, query))
+        if kind in FUNCTIONS:
+            self._functions(query, spec, place)
+        if _has_fixed_score(kind, spec):
+            place = place.as_role(Role.CONSTANT)._replace(scorer=place.scorer or query)
+        for key, role in COMPOUND[kind].items():
+            inner, here = as_list(spec.get(key)), place.as_role(role)
+            if key == "should" and not _needs_a_should(spec):
+                here = here._replace(required=False)
+            for turn, each in enumerate(inner):
+                branch = ((id(spec), turn),) if key in ("should", "queries") else ()
+                self.read(each, here._replace(branches=here.branches + branch))
+
+    def _functions(self, query: Json, spec: Json, place: Place) -> None:
         functions = [item for item in as_list(spec.get("functions")) if isinstance(item, dict)]
-        self.read([function.get("filter") for function in functions], False, depth)
+        for function in functions:
+            self.read(function.get("filter"), place.as_role(Role.ADJUSTS))
         scripts = str(
             [part.get(k) for part in (spec, *functions) for k in ("script", "script_score")]
         )
         if any(name in scripts for name in _VECTOR_SCRIPTS):
             self.repeatable, self.by_meaning = False, True
-        if not ranks or "query" not in bare:
-            return {kind: bare}
-        self.boosted = True
-        return bare["query"]
-
-    def _leaf(self, kind: str, spec: Json) -> None:
-        if kind in _MANY_FIELDS:
-            self._add(spec.get("query"), _fields(spec), spec, str(spec.get("type")))
-        elif kind in _SYNTAX:
-            self._syntax(spec, simple=kind != "query_string")
-        elif kind == "semantic":
-            self._add(spec.get("query"), (), {}, kind)
-        elif kind in _ONE_FIELD:
-            for name, given in spec.items():
-                options = given if isinstance(given, dict) else {"query": given}
-                self._add(
-                    options.get("query", options.get("value")), (name,), options, kind, typed=False
-                )
-        elif kind in ("neural", "neural_sparse"):
-            for options in spec.values():
-                if isinstance(options, dict):
-                    self._add(options.get("query_text"), (), {}, kind)
-
-    def _syntax(self, spec: Json, simple: bool) -> None:
-        words = list(query_string.words(checked_text(spec.get("query", "")), simple))
-        self.fuzzy |= any(word.fuzzy for word in words)
-        self.prefix |= any(word.prefix for word in words)
-        # `fuzziness` applies only to words marked with a tilde.
-        options = {"analyzer": spec.get("analyzer")}
-        for name, run in groupby(words, lambda word: word.field):
-            text = " ".join(word.text for word in run)
-            self._add(text, (name,) if name else _fields(spec), options, "", typed=not name)
-
-    def _add(
-        self, text: Any, fields: tuple[str, ...], options: Json, kind: str, typed: bool = True
-    ) -> None:
-        if not isinstance(text, str | int | float):
-            return
-        self.clauses.append(Clause(checked_text(text), fields, typed))
-        self.analyzer = self.analyzer or options.get("analyzer")
-        self.fuzzy |= kind == "fuzzy" or str(options.get("fuzziness", 0)) != "0"
-        self.prefix |= kind.endswith("prefix")
+        if "query" in spec:
+            self.boosted |= place.adds_score
+        else:
+            self.clauses.append(Clause(place, place.scorer or query, ()))
 
 
-def joined(clauses: Iterable[Clause]) -> str | None:
-    """The clauses' distinct texts as one, or None if there is no clause."""
-    texts = dict.fromkeys(clause.text for clause in clauses)
-    return " ".join(texts)[:MAX_TEXT] if texts else None
+def _has_fixed_score(kind: str, spec: Json) -> bool:
+    if kind == "has_parent":
+        return spec.get("score") not in (True, "true")
+    mode = spec.get("score_mode", "none" if kind == "has_child" else None)
+    return kind == "constant_score" or (kind in ("has_child", "nested") and mode == "none")
 
 
-def checked_text(text: object) -> str:
-    """The text, unless it is over the limit."""
-    if len(text := str(text)) > MAX_TEXT:
-        raise Unavailable("too_large", f"query text ({MAX_TEXT:,} characters)")
-    return text
-
-
-def _fields(spec: Json) -> tuple[str, ...]:
-    names = as_list(spec.get("fields", spec.get("default_field")))
-    return tuple(str(name).partition("^")[0] for name in names)
+def _needs_a_should(spec: Json) -> bool:
+    least = spec.get("minimum_should_match")
+    return not (spec.get("must") or spec.get("filter")) if least is None else str(least) != "0"

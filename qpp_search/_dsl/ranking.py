@@ -47,10 +47,17 @@ def served_hits(response: Json) -> list[Json]:
     return hits if isinstance(hits, list) else []
 
 
+def total_hits(response: Json) -> int | None:
+    """How many documents matched, as far as the search had them counted."""
+    total = response.get("hits", {}).get("total")
+    total = total.get("value") if isinstance(total, dict) else total
+    return total if isinstance(total, int) and total >= 0 else None
+
+
 def served_page(search: Search, response: Json) -> Ranking | None:
     """The page that the app got, or None if `filter_path` has taken its scores."""
     if "error" in response or (search.whole and "hits" not in response):
-        raise Unavailable("no_ranking")
+        raise search.unranked or Unavailable("no_ranking")
     page = Ranking.of(served_hits(response), search.size)
     if not math.isfinite(page.scores.sum()) or not (page.hits or search.whole):
         return None

@@ -14,6 +14,7 @@ MESSAGES = {
     "internal_error": "qpp_search failed ({}); please report it with the `qpp_search` log.",
     # The search has no ranking to judge.
     "not_sampled": "This search was not sampled; raise `sample` to score more.",
+    "other_api": "This search API is not scored; use `search`, `msearch` or their templates.",
     "scroll": "Scrolls are not scored; search without `scroll` to get a prediction.",
     "no_hits_requested": "The search asks for no hits; set `size` above 0 to get a prediction.",
     "field_sort": "The hits are not in order of score; sort by `_score` first to get a prediction.",
@@ -27,7 +28,11 @@ MESSAGES = {
     "incomplete_results": "Some shards failed or timed out; check `_shards` in the response.",
     "too_large": "The search is past our limit on {}; make it smaller to get a prediction.",
     "remote_index": "A remote cluster gives no term vectors; wrap a client of that cluster.",
-    "no_query_text": "The query's text could not be read; pass `query_text`.",
+    "ambiguous_text": (
+        "Several clauses could hold the typed text; give it with `qpp_search.context()`, or move "
+        "the others into `filter`."
+    ),
+    "no_query_text": "The query shows no typed text; give it with `qpp_search.context()`.",
     "no_text_fields": "No mapped text field is searched; name one in `fields`.",
     "unrepeatable": (
         "A second search scored differently, so the values cover the first page only; if this "

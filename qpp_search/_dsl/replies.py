@@ -10,6 +10,7 @@ class Token(Struct, gc=False):
 
     start_offset: int  # in UTF-16 units
     end_offset: int
+    position: int = 0
 
 
 class TermStatistics(Struct, gc=False):

@@ -1,14 +1,14 @@
 """One search as the app asked for it, with its URL and body read together as the engine does."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 from msgspec import json
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.call import as_param
+from qpp_search._dsl.clause import Place, Role
+from qpp_search._dsl.endpoints import endpoint_of
 from qpp_search._dsl.query import ParsedQuery
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.source import SourceFilter, as_list
@@ -16,22 +16,9 @@ from qpp_search._dsl.source import SourceFilter, as_list
 MAX_ITEMS = 1000  # in one `_msearch`
 MAX_BODY_BYTES = 10 * 2**20
 
-_PATH = re.compile(r"(?:/(_all|[^/_][^/]*))?/_(m?)search/?")
 _RANKERS = ("knn", "retriever", "rank", "sub_searches")
 _encode = json.Encoder(enc_hook=str, decimal_format="number").encode
 _URL_QUERY = {"q": "query", "df": "default_field", "analyzer": "analyzer"}
-
-
-def is_search(method: str, url: str) -> bool:
-    """Whether the request is a `_search` or an `_msearch`."""
-    return method in ("GET", "POST") and _PATH.fullmatch(url.partition("?")[0]) is not None
-
-
-def responses_in(body: object, url: str) -> list[Json]:
-    """The search responses in the reply to a call."""
-    match = _PATH.fullmatch(url.partition("?")[0])
-    items = body.get("responses", []) if match and match[2] and isinstance(body, dict) else [body]
-    return [item for item in items if isinstance(item, dict)]
 
 
 def snapshot(reply: Any) -> bytes:
@@ -42,11 +29,11 @@ def snapshot(reply: Any) -> bytes:
 
 def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterator["Search"]:
     """The search, or each one of an `_msearch`."""
-    match = _PATH.fullmatch(path)
-    assert match
-    index = unquote(match[1]) if match[1] else None
-    if not match[2]:
-        yield Search(index, params, body, False)
+    endpoint = endpoint_of(path)
+    assert endpoint
+    index, template = endpoint.index, endpoint.template
+    if not endpoint.multi:
+        yield Search(index, params, body, False, template)
         return
     lines = (body or b"").removeprefix(b"\n").split(b"\n")
     for number, (header_line, line) in enumerate(zip(lines[::2], lines[1::2], strict=False)):
@@ -58,29 +45,43 @@ def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterato
         header = json.decode(header_line) if header_line.strip() else {}
         header = {name: as_param(value) for name, value in header.items()}
         named = header.pop("index", None) or header.pop("indices", None)
-        yield Search(named or index, params | header, line, True)
+        yield Search(named or index, params | header, line, True, template)
 
 
 class Search:
-    """`skip` says why it has no ranking to judge. Only if that is None is the rest set."""
+    """`skip` says why it cannot be scored. Only if that is None is the rest set.
+
+    A `template` says nothing until the engine has rendered it.
+    """
 
     def __init__(
-        self, index: str | None, params: dict[str, str], raw: bytes | None, multi: bool
+        self,
+        index: str | None,
+        params: dict[str, str],
+        raw: bytes | None,
+        multi: bool,
+        template: bool = False,
     ) -> None:
         self.index = index
         self.params = params
         self.raw = raw
         self.multi = multi
         self.body: Json = {}
+        self.template: Json | None = None
         self.parsed = ParsedQuery()
         self.first_page = False
         self.skip: Unavailable | None = None
+        self.unranked: Unavailable | None = None  # why its hits, if it has any, cannot be judged
         try:
-            self._read()
+            self._read(template)
         except Unavailable as reason:
             self.skip = reason.with_traceback(None)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
             self.skip = Unavailable("unreadable_request")
+
+    def rendered(self, body: Json) -> "Search":
+        """The search that its template stands for."""
+        return Search(self.index, self.params, json.encode(body), self.multi)
 
     @property
     def ubi(self) -> dict[str, str]:
@@ -96,10 +97,12 @@ class Search:
         pit = self.body.get("pit")
         return str(pit.get("id")) if isinstance(pit, dict) else None
 
-    def _read(self) -> None:
+    def _read(self, template: bool) -> None:
         if len(self.raw or b"") > MAX_BODY_BYTES:
             raise Unavailable("too_large", "the size of a request (10 MB)")
         self.body = {**json.decode(self.raw or self.params.get("source") or "{}")}
+        if template:
+            self.template, self.body = self.body, {}
         self._read_query()
         self.offset = int(self._option("from", 0))
         self.size = int(self._option("size", 10))
@@ -108,9 +111,9 @@ class Search:
         if self.size == 0:
             raise Unavailable("no_hits_requested")
         if not self._sorted_by_score():
-            raise Unavailable("field_sort")
-        if int(self._option("terminate_after", 0)):
-            raise Unavailable("terminated_early")
+            self.unranked = Unavailable("field_sort")
+        elif int(self._option("terminate_after", 0)):
+            self.unranked = Unavailable("terminated_early")
         self.first_page = self.offset <= 0 and "search_after" not in self.body
         # `filter_path` may drop hits or parts of them, and leaves no trace of having done so.
         self.whole = "filter_path" not in self.params
@@ -126,10 +129,11 @@ class Search:
         if "q" in self.params:
             given = {_URL_QUERY[key]: self.params[key] for key in _URL_QUERY.keys() & self.params}
             query = {"query_string": given}
-        self.bare_query = parsed.read(query)
-        parsed.read(body.get("post_filter"), ranks=False)
+        parsed.read(query, Place())
+        parsed.read(body.get("post_filter"), Place(Role.FILTERS))
         self._read_rescorers(body.get("rescore"))
         self._read_retriever(body.get("retriever"))
+        self._read_filters(as_list(body.get("knn")))
         self.own_pipeline = self._option("search_pipeline")
         if (
             any(name in body for name in _RANKERS)
@@ -144,9 +148,14 @@ class Search:
         for rescorer in as_list(rescorers):
             query = rescorer.get("query", {}).get("rescore_query")
             parsed.boosted = True
-            parsed.read(query, ranks=False)
+            parsed.read(query, Place(Role.ADJUSTS))
             parsed.repeatable &= rescorer.keys() <= {"query", "window_size"}
             parsed.by_meaning |= "learning_to_rank" in rescorer or "sltr" in (query or ())
+
+    def _read_filters(self, owners: list[Json]) -> None:
+        for owner in owners:
+            for query in as_list(owner.get("filter")):
+                self.parsed.read(query, Place(Role.FILTERS))
 
     def _read_retriever(self, retriever: Any) -> None:
         pending = as_list(retriever)[:]
@@ -155,7 +164,8 @@ class Search:
                 if kind == "retriever":
                     pending.append(spec)
                 elif isinstance(spec, dict):
-                    self.parsed.read(spec.get("query"))
+                    self.parsed.read(spec.get("query"), Place())
+                    self._read_filters([spec])
                     self._read_rescorers(spec.get("rescore"))
                     self.parsed.by_meaning |= kind in ("knn", "text_similarity_reranker")
                     pending += as_list(spec.get("retrievers", spec.get("retriever")))

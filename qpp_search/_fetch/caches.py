@@ -76,9 +76,9 @@ class Caches:
         """What is known of a field, and whether it was dropped because the field has changed."""
         before = self.corpora.get(key)
         corpus = before if before and before.explains(analysis) else Corpus(analysis.totals)
-        known = corpus.frequencies
+        known = corpus.frequencies.known
         new = {term: value for term, value in analysis.frequencies.items() if term not in known}
         if new or corpus is not before:
-            corpus.learn(new)
+            corpus.frequencies.learn(new)
             self.corpora.put(key, corpus)
         return corpus, before is not None and corpus is not before

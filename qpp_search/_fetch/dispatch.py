@@ -64,7 +64,8 @@ class Dispatch:
         if problem.code in STRAIN and self._strain != "overloaded":
             self._strain = problem.code
         # A search may be rejected for its query alone, and a layout remembers its own refusals.
-        optional = isinstance(request, VectorCall) or (isinstance(request, Call) and request.body)
+        has_own_body = isinstance(request, Call) and request.body and not request.may_be_bad
+        optional = isinstance(request, VectorCall) or has_own_body
         lasting = ("forbidden", "unsupported") if rejected and optional else ("forbidden",)
         if self._breaker and problem.code in lasting:
             self._breaker.refuse(self._identity, request, problem)

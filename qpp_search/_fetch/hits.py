@@ -93,3 +93,13 @@ def read_embeddings(top: TopHits, path: str) -> Steps[Floats]:
     if not width or not np.isfinite(matrix).all():
         raise Unavailable("no_embeddings", path)
     return matrix
+
+
+def read_values(top: TopHits, paths: list[str]) -> Steps[list[tuple[str, ...]]]:
+    """Each hit's whole values at these paths, of which `_id` may be one."""
+    stored = [path for path in paths if path != "_id"]
+    sources = (yield from read_sources(top, stored)) if stored else [{} for _ in top.hits]
+    return [
+        texts_at(source | {"_id": hit.get("_id")}, tuple(paths))
+        for hit, source in zip(top.hits, sources, strict=True)
+    ]

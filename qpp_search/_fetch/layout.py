@@ -1,6 +1,5 @@
 """The indices behind the name that a search uses: their mappings, settings and shards."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
@@ -73,7 +72,8 @@ class IndexLayout:
     expires: float = 0.0
     reloading: bool = False
     serial: int = field(default_factory=lambda: next(_serial))
-    subjects: dict[Hashable, Any] = field(default_factory=dict)  # a few, kept by `find_subject`
+    named: dict[int, Any] = field(default_factory=dict)  # a few, kept by `text_fields.resolve`
+    surveys: dict[int, Any] = field(default_factory=dict)  # by field's key, kept by `survey`
 
     @property
     def nbytes(self) -> int:
@@ -142,6 +142,8 @@ def load_layout(scope: Scope, before: IndexLayout | None, started: float) -> Ste
         nested = list(_optional(kinds).get("fields", ()))
         found = {name: Mapping(name, reply, nested) for name, reply in unwrap(mappings).items()}
         layout.indices = yield from _indices(found, known, layout, before)
+        if before and layout.same_as(before):
+            layout.surveys = {key: s for key, s in before.surveys.copy().items() if s.lasts}
     except Unavailable as problem:
         layout.problem = problem.with_traceback(None)
         if problem.code == "unsupported":  # the index may only have been missing for a moment

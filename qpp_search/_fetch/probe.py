@@ -1,7 +1,10 @@
 """The probe: a second search that reads the same ranking deeper, and nothing else."""
 
 import math
+from collections.abc import Collection
 
+from qpp_search._dsl import Json
+from qpp_search._dsl.bare_query import bare_query
 from qpp_search._dsl.ranking import Ranking, served_hits
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.search import Search
@@ -30,31 +33,48 @@ _ADDRESSES = tuple(
 
 
 def probe(
-    search: Search, depth: int, layout: IndexLayout, *, addresses: bool = False, bare: bool = False
+    search: Search,
+    depth: int,
+    layout: IndexLayout,
+    *,
+    addresses: bool = False,
+    untyped: Collection[int] | None = None,
 ) -> Steps[Ranking]:
-    """The top of the ranking. `bare` leaves out the functions that change the text's scores."""
+    """The top of the ranking. With `untyped`, that of the `bare_query`."""
     depth = min(depth, layout.max_depth)
     body = {key: value for key, value in search.body.items() if key in _RANKING_KEYS}
-    if not search.own_pipeline:
-        body |= layout.pipeline_override
     if "collapse" in search.body:
         body["collapse"] = {"field": search.body["collapse"].get("field")}
-    if search.pit:
-        body["pit"] = {"id": search.pit}  # `keep_alive` would extend its life
-    if bare:
+    if untyped is not None:
         body = {key: value for key, value in body.items() if key not in ("rescore", "min_score")}
         if "query" in body and "q" not in search.params:
-            body["query"] = search.bare_query
+            body["query"] = bare_query(body["query"], untyped)
     body |= {"size": depth, "track_total_hits": False, "_source": False}
     if addresses:
         body |= {"version": True, "seq_no_primary_term": True}
     else:
         body["stored_fields"] = "_none_"  # reading the ids costs more than the search
-    allowed = _ITEM_PARAMS if search.multi else _RANKING_PARAMS
-    params = {name: value for name, value in search.params.items() if name in allowed}
     keep = _ADDRESSES if addresses else _SCORES
-    reply = yield from ask(SearchCall("probe", search.index, params, body, keep, search.multi))
+    reply = yield from search_again("probe", search, layout, body, keep, not search.multi)
     ranking = Ranking.of(served_hits(reply), depth)
     if not math.isfinite(ranking.scores.sum()):
         raise Unavailable("bad_reply", "probe")
     return ranking
+
+
+def search_again(
+    purpose: str,
+    search: Search,
+    layout: IndexLayout,
+    body: Json,
+    keep: tuple[str, ...],
+    url_query: bool = False,
+) -> Steps[Json]:
+    """Send `body` to the shards that the app searched. `url_query` keeps what its URL asks for."""
+    if not search.own_pipeline:
+        body = body | layout.pipeline_override
+    if search.pit:
+        body = body | {"pit": {"id": search.pit}}  # `keep_alive` would extend its life
+    allowed = _RANKING_PARAMS if url_query else _ITEM_PARAMS
+    params = {name: value for name, value in search.params.items() if name in allowed}
+    return (yield from ask(SearchCall(purpose, search.index, params, body, keep, search.multi)))

@@ -4,17 +4,21 @@ The engine keeps them shard by shard, so each shard is sent a made-up document o
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import count
-from typing import Any, NamedTuple
+from itertools import accumulate, count
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from qpp_search._dsl.mapping import Field
 from qpp_search._dsl.replies import TermVector
+from qpp_search._dsl.words import Span
 from qpp_search._fetch.counting import count_documents, count_occurrences, count_totals, must_count
 from qpp_search._fetch.layout import Index
 from qpp_search._fetch.steps import Steps, all_of, ask_vectors
 from qpp_search._fetch.text_fields import TextField
+
+T = TypeVar("T")
 
 DRIFT = 0.01
 _MAX_TERMS = 80_000  # for one field; past it, the frequencies are learnt anew
@@ -47,45 +51,61 @@ class Totals(NamedTuple):
 
 
 @dataclass
+class Table(Generic[T]):
+    """What has been learnt about terms or words, within a bound."""
+
+    known: dict[str, T] = field(default_factory=dict)
+    nbytes: int = 0
+
+    def learn(self, entries: dict[str, T], each: int = _TERM_BYTES) -> None:
+        """Add these, after forgetting the rest if there would be too many."""
+        size = each * len(entries) + sum(map(len, entries))
+        if len(self.known) + len(entries) > _MAX_TERMS or self.nbytes + size > _MAX_BYTES:
+            self.known, self.nbytes = {}, 0  # not cleared: another thread may be reading it
+        if len(entries) <= _MAX_TERMS and size <= _MAX_BYTES:
+            self.known.update(entries)
+            self.nbytes += size
+
+
+@dataclass
 class Corpus:
     """What is known of a field while its totals stay put. Its vectors are cached by `serial`."""
 
     totals: Totals
-    frequencies: dict[str, Frequency] = field(default_factory=dict)
+    frequencies: Table[Frequency] = field(default_factory=Table)
+    words: Table[tuple[str, Frequency]] = field(default_factory=Table)  # see `word_table`
     serial: int = field(default_factory=lambda: next(_serial))
-    nbytes: int = 0  # its weight in a cache
+
+    @property
+    def nbytes(self) -> int:
+        """Its weight in a cache."""
+        return self.frequencies.nbytes + self.words.nbytes
 
     def explains(self, analysis: "Analysis") -> bool:
         """False once the totals, or the documents that hold a query's term, have moved by 1%."""
-        known, slack = self.frequencies, DRIFT * self.totals.documents
+        known, slack = self.frequencies.known, DRIFT * self.totals.documents
         return self.totals.near(analysis.totals) and all(
             abs(known.get(term, fresh).real - fresh.real) <= slack
             for term, fresh in analysis.frequencies.items()
         )
-
-    def learn(self, frequencies: dict[str, Frequency]) -> None:
-        """Add these, after forgetting the rest if there would be too many."""
-        size = _TERM_BYTES * len(frequencies) + sum(map(len, frequencies))
-        if len(self.frequencies) + len(frequencies) > _MAX_TERMS or self.nbytes + size > _MAX_BYTES:
-            self.frequencies, self.nbytes = {}, 0  # not cleared: another thread may be reading it
-        if len(frequencies) <= _MAX_TERMS and size <= _MAX_BYTES:
-            self.frequencies.update(frequencies)
-            self.nbytes += size
 
 
 @dataclass
 class Analysis:
     """A text as one field sees it."""
 
-    spans: dict[str, list[tuple[int, int]]]  # where each term comes from, in UTF-16 units
+    spans: dict[str, list[Span]]  # where each term comes from
     frequencies: dict[str, Frequency]
     totals: Totals
 
 
-def analyse(target: TextField, text: str | None, analyzer: str | None) -> Steps[Analysis]:
-    """The terms of a query, their frequencies and the field's totals, as a rule in one request."""
+def analyse(target: TextField, texts: list[str], analyzer: str | None = None) -> Steps[Analysis]:
+    """The terms of some texts, their frequencies and the field's totals, as a rule in one request.
+
+    The spans are those in the texts joined by spaces. By default the analyzer is the documents'.
+    """
     parts = yield from all_of(
-        _analyse(target, mapped, index, text, analyzer or mapped.search_analyzer)
+        _analyse(target, mapped, index, texts, analyzer or mapped.analyzer)
         for mapped, index in target.places.values()
     )
     if len(parts) == 1:
@@ -103,31 +123,27 @@ def analyse(target: TextField, text: str | None, analyzer: str | None) -> Steps[
 
 def look_up(target: TextField, corpus: Corpus, terms: Iterable[str]) -> Steps[dict[str, Frequency]]:
     """The frequencies of terms that are already analysed. Only unknown ones are asked for."""
-    known = corpus.frequencies
+    known = corpus.frequencies.known
     found = {term: known.get(term) for term in terms}
     if unknown := [term for term, frequency in found.items() if frequency is None]:
         parts = yield from all_of(
             _frequencies(mapped, index, unknown) for mapped, index in target.places.values()
         )
         learnt = dict.fromkeys(unknown, 0j) | _added(parts)
-        corpus.learn(learnt)
+        corpus.frequencies.learn(learnt)
         found |= learnt
     return found  # type: ignore[return-value]
 
 
 def _analyse(
-    target: TextField, mapped: Field, index: Index, text: str | None, analyzer: str
+    target: TextField, mapped: Field, index: Index, texts: list[str], analyzer: str
 ) -> Steps[Analysis]:
     counted = must_count(mapped, index)
     vectors = []
-    if text:
+    if texts:
         keys = ("0",) if counted else index.routing_keys
-        vectors = yield from _on_shards(mapped, keys, [text], analyzer, offsets=True)
-    spans = {
-        term: [(token.start_offset, token.end_offset) for token in found.tokens]
-        for vector in vectors[:1]
-        for term, found in vector.terms.items()
-    }
+        vectors = yield from _on_shards(mapped, keys, texts, analyzer, offsets=True)
+    spans = _spans(vectors[0], " ".join(texts)) if vectors else {}
     if counted:
         return Analysis(spans, *(yield from _counted(target, mapped, index, list(spans))))
     frequencies = _summed(vectors)
@@ -136,6 +152,23 @@ def _analyse(
     each = (vector.field_statistics for vector in vectors)
     totals = Totals.sum((s.doc_count, s.sum_ttf, s.sum_doc_freq) for s in each)
     return Analysis(spans, frequencies, totals)
+
+
+def _spans(vector: TermVector, text: str) -> dict[str, list[Span]]:
+    """A synonym of several words gives them all one span. Only its first word is kept."""
+    tokens = [(term, token) for term, found in vector.terms.items() for token in found.tokens]
+    # The engine counts in UTF-16 units, of which some characters take two.
+    wide = not text.isascii() and max(text) > "\uffff"
+    ends = list(accumulate(1 + (letter > "\uffff") for letter in text)) if wide else None
+    firsts: dict[Span, int] = {}
+    spans: dict[str, list[Span]] = {}
+    for term, token in sorted(tokens, key=lambda pair: pair[1].position):
+        span = token.start_offset, token.end_offset
+        span = (bisect_right(ends, span[0]), bisect_right(ends, span[1])) if ends else span
+        if firsts.setdefault(span, token.position) == token.position:
+            places = spans.setdefault(term, [])
+            places += [span] * (places[-1:] != [span])
+    return spans
 
 
 def _counted(
@@ -165,8 +198,9 @@ def _on_shards(
     mapped: Field, keys: tuple[str, ...], texts: list[str], analyzer: str, offsets: bool = False
 ) -> Steps[list[TermVector]]:
     """Each shard's term vector of `texts`, with statistics. Only the first has offsets."""
+    first = {"offsets": True, "positions": True} if offsets else {}
     entries = [
-        mapped.artificial(texts, key, analyzer, term_statistics=True, offsets=offsets and not n)
+        mapped.artificial(texts, key, analyzer, term_statistics=True, **({} if n else first))
         for n, key in enumerate(keys)
     ]
     documents = yield from ask_vectors(mapped.index, entries)

@@ -26,6 +26,7 @@ class Call(Request):
     path: str
     params: dict[str, str]
     body: Json | None = None
+    may_be_bad: bool = False  # the body is the app's, so a rejection says nothing about the next
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 import math
 
 from qpp_search._dsl import Json
-from qpp_search._dsl.ranking import Ranking, served_page
+from qpp_search._dsl.ranking import Ranking, served_page, total_hits
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.search import Search
 from qpp_search._dsl.source import SourceFilter
@@ -34,7 +34,8 @@ class TopRanking:
     @property
     def first_page(self) -> Ranking | None:
         """The page that the app got, if it starts at the top."""
-        return self.page if self.search.first_page else None
+        is_all = self.page and not self.page.hits and total_hits(self.response or {}) == 0
+        return self.page if self.search.first_page or is_all else None
 
     @property
     def ranking(self) -> Ranking | None:
@@ -63,6 +64,8 @@ class TopRanking:
         """Ask for what the page will lack, if anything."""
         search = self.search
         served = search.size if search.first_page and search.whole else 0
+        if self.first_page and not self.first_page.hits:
+            return None
         page_depth = self.page.depth if served and self.page else served
         # Hits that hold their text need no ids and no sequence numbers, the dear part of a probe.
         addresses = hits_wanted and not (text_held and page_depth >= self.hit_depth)

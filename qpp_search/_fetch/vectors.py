@@ -4,7 +4,8 @@ A hit that holds its text is analysed from that text, so no write can come betwe
 Any other is fetched by its id.
 """
 
-from collections.abc import Hashable, Iterable
+import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -14,17 +15,17 @@ import numpy as np
 from qpp_search._dsl import Json
 from qpp_search._dsl.mapping import Field
 from qpp_search._dsl.reasons import Unavailable
-from qpp_search._dsl.replies import TermStatistics
 from qpp_search._dsl.source import texts_at
 from qpp_search._fetch.hits import TopHits, fetch_sources, holds, is_current
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.lru import Cache
+from qpp_search._fetch.readings import Reading
 from qpp_search._fetch.statistics import Corpus, Frequency, look_up
 from qpp_search._fetch.steps import Steps, ask_vectors
 from qpp_search._fetch.text_fields import TextField
+from qpp_search._fetch.word_table import count_by_word
 from qpp_search.predictors._bm25 import idf
 from qpp_search.predictors._evidence import Documents
-from qpp_search.predictors._geometry import Ints
 
 MAX_DOCUMENT = 1_000_000  # characters in one field
 
@@ -47,6 +48,12 @@ class Vector(NamedTuple):
         """As they are spelt."""
         return self.spelling.split("\0") if self.cells else []
 
+    def cell(self, term: str, reading: Reading, corpus: Corpus) -> tuple[float, Frequency]:
+        """How often it holds a term, and the frequency that the term was weighted by."""
+        _, count, rarity, share = np.frombuffer(self.cells, _CELL)[self.terms.index(term)].tolist()
+        documents = round((corpus.totals.documents + 1) / math.exp(rarity) - 0.5)
+        return count, complex(documents, share * reading.words_in(corpus.totals))
+
 
 EMPTY = Vector(b"", "")
 
@@ -68,16 +75,16 @@ class _Miss(NamedTuple):
     texts: tuple[str, ...] | None
 
 
-def term_ids(target: TextField, terms: Iterable[str]) -> Ints:
-    """Python's own hashes, which strings already carry, so that no vocabulary has to be kept."""
-    return np.fromiter(map(hash, terms), np.int64) ^ hash(target.name)
+def term_id(target: TextField, term: str) -> int:
+    """Python's own hash, which a string already carries, so that no vocabulary has to be kept."""
+    return hash(term) ^ hash(target.name)
 
 
 def fetch_vectors(
-    top: TopHits, target: TextField, corpus: Corpus, layout: IndexLayout, cache: Cache[Vector]
+    top: TopHits, reading: Reading, corpus: Corpus, layout: IndexLayout, cache: Cache[Vector]
 ) -> Steps[FieldVectors]:
     """Each hit's vector of this field, from the cache or from the engine."""
-    result = FieldVectors([EMPTY] * len(top.hits), None)
+    target, result = reading.target, FieldVectors([EMPTY] * len(top.hits), None)
     held = {name for name, (field, _) in target.places.items() if holds(top.kept, field)}
     wanted: list[tuple[int, Json, Field, tuple[str, ...] | None]] = []
     keys: list[Hashable] = []
@@ -109,10 +116,8 @@ def fetch_vectors(
         else:
             result.vectors[miss[0]] = vector
     if misses:
-        counts = yield from _term_counts([miss for miss, _ in misses.values()], result)
-        frequencies = yield from look_up(target, corpus, chain(*counts.values()))
-        weighted = _weigh(list(counts.values()), frequencies, target, corpus)
-        for rank, vector in zip(counts, weighted, strict=True):
+        read = yield from _read([miss for miss, _ in misses.values()], reading, corpus, result)
+        for rank, vector in read.items():
             result.vectors[rank] = vector
             if key := misses[rank][1]:
                 cache.put(key, vector)
@@ -132,52 +137,74 @@ def as_documents(fields: list[FieldVectors]) -> Documents:
     return Documents(size, rows, cells["term"].copy(), counts, weights, background)
 
 
-def _term_counts(
-    misses: list[_Miss], result: FieldVectors
-) -> Steps[dict[int, dict[str, TermStatistics]]]:
-    """The engine's `terms` for each miss, by rank. One that cannot be had is left out."""
-    copied = [miss for miss in misses if miss.texts is None and not miss.field.available_by_id]
-    paths = sorted({path for miss in copied for path in miss.field.sources})
-    fetched = yield from fetch_sources([miss.hit for miss in copied], paths)
-    sources = {miss.rank: source for miss, source in zip(copied, fetched, strict=True)}
+def _read(
+    misses: list[_Miss], reading: Reading, corpus: Corpus, result: FieldVectors
+) -> Steps[dict[int, Vector]]:
+    """The vector of each miss, by rank. One that cannot be had is left out."""
+    misses = yield from _with_texts(misses, reading, result)
+    if reading.by_word:
+        documents = [miss.texts or () for miss in misses]
+        each, frequencies = yield from count_by_word(reading.target, corpus, documents)
+        counts = {miss.rank: terms for miss, terms in zip(misses, each, strict=True)}
+    else:
+        counts = yield from _term_counts(misses, result)
+        frequencies = yield from look_up(reading.target, corpus, chain(*counts.values()))
+    weighted = _weigh(list(counts.values()), frequencies, reading, corpus)
+    return dict(zip(counts, weighted, strict=True))
 
-    entries: dict[int, bytes] = {}
-    by_id: dict[int, Json] = {}
-    for rank, hit, field, texts in misses:
-        if rank in sources:
-            if (source := sources[rank]) is None:
-                result.problem = Unavailable("documents_changed")
-                continue
-            texts = texts_at(source, field.sources)
-        if texts is None:
-            entries[rank], by_id[rank] = field.by_id(hit), hit
-        elif sum(map(len, texts)) > MAX_DOCUMENT:
-            result.problem = Unavailable("document_too_large", field.name)
+
+def _with_texts(misses: list[_Miss], reading: Reading, result: FieldVectors) -> Steps[list[_Miss]]:
+    """With the text of each that cannot be read by its id."""
+    lacking = [
+        miss
+        for miss in misses
+        if miss.texts is None and (reading.by_word or not miss.field.available_by_id)
+    ]
+    paths = sorted({path for miss in lacking for path in miss.field.sources})
+    fetched = yield from fetch_sources([miss.hit for miss in lacking], paths)
+    sources = {miss.rank: source for miss, source in zip(lacking, fetched, strict=True)}
+    readable = []
+    for miss in misses:
+        if (source := sources.get(miss.rank, {})) is None:
+            result.problem = Unavailable("documents_changed")
+            continue
+        texts = texts_at(source, miss.field.sources) if miss.rank in sources else miss.texts
+        if sum(map(len, texts or ())) > MAX_DOCUMENT:
+            result.problem = Unavailable("document_too_large", miss.field.name)
         else:
-            entries[rank] = field.artificial(texts, routing=str(hit["_id"]))
-    documents = yield from ask_vectors(misses[0].field.index, list(entries.values()))
-    counts: dict[int, dict[str, TermStatistics]] = {}
-    for rank, document in zip(entries, documents, strict=True):
-        if rank in by_id and not is_current(by_id[rank], document.found, document.version):
+            readable.append(miss._replace(texts=texts))
+    return readable
+
+
+def _term_counts(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, dict[str, int]]]:
+    entries = [
+        field.by_id(hit) if texts is None else field.artificial(texts, routing=str(hit["_id"]))
+        for _, hit, field, texts in misses
+    ]
+    documents = yield from ask_vectors(misses[0].field.index if misses else "", entries)
+    counts = {}
+    for miss, document in zip(misses, documents, strict=True):
+        if miss.texts is None and not is_current(miss.hit, document.found, document.version):
             result.problem = Unavailable("documents_changed")
         else:
-            counts[rank] = document.vector.terms if document.vector else {}
+            terms = document.vector.terms if document.vector else {}
+            counts[miss.rank] = {term: found.term_freq for term, found in terms.items()}
     return counts
 
 
 def _weigh(
-    documents: list[dict[str, TermStatistics]],
+    documents: list[dict[str, int]],
     frequencies: dict[str, Frequency],
-    target: TextField,
+    reading: Reading,
     corpus: Corpus,
 ) -> list[Vector]:
     terms = list(chain(*documents))
     known = np.fromiter(map(frequencies.__getitem__, terms), np.complex128, len(terms))
     cells = np.empty(len(terms), _CELL)
-    cells["term"] = term_ids(target, terms)
-    cells["count"] = [found.term_freq for document in documents for found in document.values()]
+    cells["term"] = np.fromiter(map(hash, terms), np.int64) ^ term_id(reading.target, "")
+    cells["count"] = [count for document in documents for count in document.values()]
     cells["idf"] = idf(known.real, corpus.totals.documents)
-    cells["background"] = np.maximum(known.imag, 1) / max(corpus.totals.tokens, 1)
+    cells["background"] = np.maximum(known.imag, 1) / max(reading.words_in(corpus.totals), 1)
     ends = accumulate(map(len, documents))
     return [
         Vector(cells[end - len(document) : end].tobytes(), "\0".join(document))

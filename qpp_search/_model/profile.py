@@ -27,7 +27,7 @@ _FIRST_GROUPS = {"shape", "level", "hits", "draws", "query", "judged", "fused"}
 # The reasons for which an input can be missing from every search of an index.
 LASTING_LACKS = (
     *("forbidden", "unsupported", "remote_index", "result_window", "unrepeatable"),
-    *("no_query_text", "no_text_fields", "no_term_vectors", "no_terms"),
+    *("ambiguous_text", "no_query_text", "no_text_fields", "no_term_vectors", "no_terms"),
 )
 
 
@@ -59,9 +59,10 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
         """The evidence that its richest model reads."""
         return Needs(scores=DEEP, documents=TOP, judged=TOP if judged else 0, query=True)
 
-    def suits(self, fields: Collection[str] | None) -> bool:
-        """False only if both name fields, and they differ."""
-        return not (self.fields and fields) or set(fields or ()) == set(self.fields or ())
+    def suits(self, fields: Collection[str] | None, others: Collection[str] = ()) -> bool:
+        """False only if both name fields, and they differ by more than `others`."""
+        own, sought = set(self.fields or ()), set(fields or ())
+        return not (own and sought) or sought <= own <= sought.union(others)
 
     def assess(self, evidence: Evidence) -> Verdict:
         """By the model for the richest view that the evidence allows."""

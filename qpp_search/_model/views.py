@@ -80,8 +80,9 @@ class FeatureInputs:
     @cached_property
     def match(self) -> terms.Match:
         """How the top hits hold the query's words."""
-        assert self.evidence.query and self.evidence.documents
-        return terms.Match(self.evidence.query, self.evidence.documents, self.curve)
+        query, documents = self.evidence.narrowed or (self.evidence.query, self.evidence.documents)
+        assert query and documents
+        return terms.Match(query, documents, self.curve)
 
     @cached_property
     def logits(self) -> Floats:

@@ -8,9 +8,10 @@ from msgspec import json
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.call import AppCall
+from qpp_search._dsl.endpoints import responses_in
 from qpp_search._dsl.ranking import served_hits
 from qpp_search._dsl.reasons import Unavailable, internal_error
-from qpp_search._dsl.search import Search, responses_in, snapshot, split_call
+from qpp_search._dsl.search import Search, snapshot, split_call
 from qpp_search._fetch.caches import Caches
 from qpp_search._fetch.steps import Steps, together
 from qpp_search._scoring.collector import EvidenceCollector

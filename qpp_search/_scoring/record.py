@@ -37,13 +37,15 @@ def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool =
         "scores": [],
         "barcode": [],
         "missing_terms": [],
+        "filters": [loggable(name, mask) for name in search.filters[: _record.MAX_FILTERS]],
+        "total_hits": search.total_hits,
     }
     if evidence is not None:
         count = len(evidence.scores)
         ranks = [rank - 1 for rank in CURVE_RANKS if rank <= count]
         record["scores"] = _rounded(evidence.scores[ranks].tolist())
         record["barcode"] = _rounded(evidence.barcode(TOP).tolist())
-        terms = _missing_terms(evidence, typed, no_hits="no_hits" in record["qpp"]["signals"])
+        terms = _missing_terms(search, evidence)
         if redact or text != typed:
             terms = _still_in(text or "", terms, whole_words=text != typed)
         record["missing_terms"] = [loggable(term, False) for term in terms[: _record.MAX_TERMS]]
@@ -54,10 +56,15 @@ def _rounded(values: list[float]) -> list[float]:
     return [float(f"{value:.4g}") for value in values if math.isfinite(value)]
 
 
-def _missing_terms(evidence: Evidence, text: str | None, *, no_hits: bool) -> list[str]:
+def _missing_terms(search: ScoredSearch, evidence: Evidence) -> list[str]:
+    """Of an empty page: all the words, unless a filter may be to blame."""
+    if "no_hits" not in search.block["signals"]:
+        return evidence.query.missing_words(TOP) if evidence.query else []
+    if search.filters:
+        return []
     if evidence.query is not None:
-        return evidence.query.words if no_hits else evidence.query.missing_words(TOP)
-    return list(dict.fromkeys(WORD.findall((text or "")[:MAX_TEXT]))) if no_hits else []
+        return evidence.query.words
+    return list(dict.fromkeys(WORD.findall((search.text or "")[:MAX_TEXT])))
 
 
 def _still_in(text: str, terms: Iterable[str], *, whole_words: bool) -> list[str]:

@@ -33,8 +33,10 @@ class ScoredSearch:
     application: str | None = None
     hit_ids: list[str] = field(default_factory=list)  # of the page served
     evidence: Evidence | None = None  # None if the search was skipped
-    fields: tuple[str, ...] = ()  # the text fields that were read
+    fields: tuple[str, ...] = ()  # the text fields that the text was sought in
     lacks: set[str] = field(default_factory=set)  # why the verdict missed inputs, as reason codes
+    filters: list[str] = field(default_factory=list)  # the names of the fields filtered on
+    total_hits: int | None = None
 
 
 def make_block(

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from qpp_search._dsl.call import AppCall
+from qpp_search._dsl.endpoints import responses_in
 from qpp_search._dsl.reasons import Unavailable, internal_error
-from qpp_search._dsl.search import responses_in
 from qpp_search._fetch.caches import Caches
 from qpp_search._fetch.circuit_breaker import CircuitBreaker
 from qpp_search._fetch.dispatch import Dispatch

@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 
-from qpp_search._dsl.ranking import is_incomplete, served_hits
+from qpp_search._dsl.ranking import is_incomplete, served_hits, total_hits
 from qpp_search._dsl.reasons import Unavailable, foremost
-from qpp_search._fetch.vectors import as_documents
-from qpp_search._fetch.words import as_query
 from qpp_search._model.judge import Judge
 from qpp_search._model.profile import Profile, Verdict
 from qpp_search._prediction import Status
@@ -15,10 +13,13 @@ from qpp_search._scoring.collector import EvidenceCollector, Findings
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.result import Assessment, ScoredSearch, make_block
 from qpp_search._scoring.trust import is_trusted, lacks_of
+from qpp_search._scoring.word_match import WordMatch, documents_of
 from qpp_search.predictors._evidence import Evidence
 from qpp_search.predictors._geometry import Floats
 
 Problems = list[Unavailable]
+
+_OF_AN_EMPTY_PAGE = ("incomplete_results", "ambiguous_text")
 
 
 def score(
@@ -38,21 +39,21 @@ def score(
         lacks = lacks_of(evidence, problems)
         trusted = is_trusted(evidence, lacks, profile)
         assessment = _assess(evidence, found, problems + lacks, trusted, options, profile)
-    text = found.text
+    subject, told = found.subject, search.ubi | collector.call.context
     # Only text gives scores that differ, so a lone clause that does is no filter's value.
-    if found.may_have_text and not text and evidence and len(set(evidence.scores)) > 1:
-        text = search.parsed.lone_text()
-    told = search.ubi | collector.call.context
+    is_text = subject.is_sure or (evidence and len(set(evidence.scores)) > 1)
     return ScoredSearch(
         make_block(assessment, options, profile, told.get("query_id")),
         collector.call.timestamp,
         search.index,
-        text,
+        subject.text if is_text else None,
         told.get("application"),
         [hit["_id"] for hit in hits if "_id" in hit],
         evidence,
-        found.fields,
+        subject.fields,
         {lack.code for lack in lacks},
+        subject.filters,
+        total_hits(response),
     )
 
 
@@ -72,15 +73,18 @@ def _evidence(collector: EvidenceCollector, profile: Profile) -> Evidence | None
         ranges=profile.ranges,
     )
     # A field whose text the engine does not keep is left out. One that failed voids the rest.
+    subject, wanted = found.subject, len(found.subject.readings)
     kept = [view for view in found.views if view.vectors or not len(scores)]
     unkept = sum(problem.code == "no_term_vectors" for problem in found.problems)
-    whole = kept and len(kept) + unkept >= len(found.targets)
-    if whole and len(scores):
-        evidence.documents = as_documents([view.vectors for view in kept if view.vectors])
-    views = kept if whole else found.views if len(found.views) == len(found.targets) else []
-    if found.text and views:
-        evidence.query = as_query(found.text, views, evidence.documents)
+    whole = any(not view.reading.is_witness for view in kept) and len(kept) + unkept >= wanted
+    views = kept if whole else found.views if len(found.views) == wanted else []
+    if subject.text and views:
+        match = WordMatch(subject.text, views, subject.loose, found.values)
+        evidence.documents, evidence.query = match.documents, match.query
         evidence.query_length = int(evidence.query.counts.sum())
+        evidence.narrowed = match.narrowed()
+    elif whole:
+        evidence.documents = documents_of(views)
     return evidence
 
 
@@ -92,13 +96,14 @@ def _assess(
     options: Options,
     profile: Profile,
 ) -> Assessment:
-    if trusted and options.judge and found.text and found.hit_texts:
+    subject = found.subject
+    if trusted and options.judge and subject.text and found.hit_texts:
         try:
-            evidence.judge_scores = _judged(options.judge, found.text, found.hit_texts)
+            evidence.judge_scores = _judged(options.judge, subject.text, found.hit_texts)
         except Unavailable as problem:
             problems.append(problem)
     values = {predictor.name: predictor(evidence) for predictor in options.predictors}
-    if len(evidence.scores) and not profile.suits(found.fields):
+    if len(evidence.scores) and not profile.suits(subject.fields, subject.other_fields):
         problems.append(Unavailable("profile_mismatch", ", ".join(profile.fields or ())))
         trusted = False
     verdict = profile.assess(evidence) if trusted else Verdict()
@@ -106,7 +111,7 @@ def _assess(
     nulls = [p for p in options.predictors if values[p.name] is None]
     if not len(evidence.scores):  # with no hits there is nothing else to know, but for the query
         wanted = any(p.needs.query and not p.has_inputs(evidence) for p in nulls)
-        problems = [p for p in problems if wanted or p.code == "incomplete_results"]
+        problems = [p for p in problems if wanted or p.code in _OF_AN_EMPTY_PAGE]
     elif any(p.needs.documents or p.needs.query for p in nulls) and _lacks_totals(evidence):
         problems.append(Unavailable("no_total_frequency"))
     if not found.repeatable:

@@ -59,6 +59,7 @@ def collect(
             if len(evidence.scores) and evidence.repeatable:
                 found.fields = search.fields
     # Patterns and default fields follow the mapping, so a profile is not tied to them.
-    named = {name for clause in runner.template.parsed().clauses for name in clause.fields}
+    typed = (clause for clause in runner.template.typed_clauses() if clause.place.adds_score)
+    named = {name for clause in typed for name in clause.fields}
     found.fields = found.fields if named == set(found.fields or ()) and named else None
     return found

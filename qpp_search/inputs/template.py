@@ -11,6 +11,7 @@ from qpp_search.inputs._rendering import is_template_request, render, title
 from qpp_search.inputs._text import File, json_error, read_lines
 
 if TYPE_CHECKING:
+    from qpp_search._dsl.clause import Clause
     from qpp_search._dsl.query import ParsedQuery
 
 MAX_TEMPLATE = 1_000_000  # characters
@@ -91,8 +92,13 @@ class Template:
         """The fields that the text is matched against, or none if the body leaves that open."""
         if self.fields or self.source.keys() & {"runtime_mappings", "derived"}:
             return list(self.fields)
-        named = [clause.fields for clause in self.parsed().clauses if _PROBE in clause.text]
+        named = [clause.fields for clause in self.typed_clauses()]
         return [name for fields in named for name in fields] if all(named) else []
+
+    def typed_clauses(self) -> list["Clause"]:
+        """Those that seek the text."""
+        clauses = (clause for clause in self.parsed().clauses if clause.may_be_typed)
+        return [clause for clause in clauses if _PROBE in (clause.text or "")]
 
     def parsed(self) -> "ParsedQuery":
         """What the wrapper makes of such a search."""

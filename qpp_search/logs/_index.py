@@ -42,6 +42,8 @@ def index_mappings() -> dict[str, Any]:
             "index": keyword,
             "query_response_hit_ids": keyword,
             "missing_terms": keyword,
+            "filters": keyword,
+            "total_hits": {"type": "long"},
             "scores": stored_only,
             "barcode": stored_only,
             "qpp": {

@@ -18,6 +18,7 @@ MAX_TEXT = 4_000
 MAX_NAME = 512
 MAX_HIT_IDS = 100
 MAX_TERMS = 32
+MAX_FILTERS = 64
 
 WORD = re.compile(r"\w+")
 

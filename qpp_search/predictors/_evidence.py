@@ -84,11 +84,13 @@ class Evidence:
 
     scores: Floats  # as served, in rank order
     depth: float = math.inf  # `scores` holds every match down to this rank
-    text_scores: Floats | None = None  # with no function_score or rescore, if the search has one
+    text_scores: Floats | None = None  # by the typed text alone, if anything else adds to them
     repeatable: bool = True  # False for vector, hybrid and reranked searches
     query_length: int | None = None  # in tokens
     query: QueryWords | None = None
     documents: Documents | None = None
+    # Both without the fields in which no top hit holds a word, if there are such fields.
+    narrowed: tuple[QueryWords, Documents] | None = None
     embeddings: Floats | None = None  # a row for each top hit; zeros if it has none
     judge_scores: Floats | None = None  # for each top hit
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # for `phmcomb`

@@ -127,7 +127,7 @@ def test_a_probe_that_lost_a_shard_is_not_used(wrapped, proxy, index):
 
 def test_a_fault_of_ours_stays_ours(library, index, monkeypatch, expect_internal_error):
     for name in (
-        "_scoring.collector.analyse",
+        "_scoring.collector.analyse_query",
         "_fetch.dispatch.pack",
         "_scoring.batch.score",
     ):

@@ -7,7 +7,7 @@ import random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qpp_search._dsl.query_string import words
+from qpp_search._dsl.query_string import parts
 from qpp_search._dsl.search import Search
 from tests.support.texts import COMMON, TOPICS
 
@@ -122,12 +122,11 @@ JSON = st.recursive(
 def test_any_body_is_read_or_skipped(body):
     search = Search("i", {}, json.dumps(body).encode(), multi=False)
     assert search.skip or search.size != 0
-    assert all(isinstance(clause.text, str) for clause in search.parsed.clauses)
+    assert all(isinstance(clause.text, str | None) for clause in search.parsed.clauses)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text('ab ()"\\:-+~^*/[]{}<!|&NOT1', max_size=30), st.booleans())
 def test_any_query_string_gives_words_made_of_its_own_characters(text, simple):
-    for word in words(text, simple):
-        assert word.text
-        assert set(word.text) <= set(text)
+    for part in parts(text, simple):
+        assert set(part.text) <= {*text, " "}

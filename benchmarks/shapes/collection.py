@@ -1,0 +1,58 @@
+"""A test collection as the items of an application, with the queries to try."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.shapes.shape import BRANDS, CATEGORIES, Item
+from qpp_search.inputs._collection import read_collection
+
+ITEMS = 3000  # all that are judged for the queries, and others at random
+QUERIES = 200
+OFF_TOPIC = 100
+LONGEST_QUERY = 25  # words; with more, a fuzzy query passes the engine's limit on clauses
+LONGEST_TEXT = 200  # words
+
+
+@dataclass
+class Collection:
+    name: str
+    items: list[Item]
+    queries: dict[str, str]
+    judgments: dict[str, dict[str, float]]
+    off_topic: list[str]
+
+
+def load(data: Path, name: str, others: list[str]) -> Collection:
+    """The off-topic queries are those of the `others`."""
+    draw = random.Random(name)
+    found = read_collection(data / "collections" / name)
+    queries = _some(found.queries, QUERIES, draw)
+    judged = {key for query in queries for key in found.judgments[query]}
+    records = list(found.records())
+    draw.shuffle(records)
+    records.sort(key=lambda record: record["_id"] not in judged)
+    records = records[: max(ITEMS, len(judged))]
+    draw.shuffle(records)
+    items = [
+        Item(
+            record["_id"],
+            record["title"],
+            " ".join(record["text"].split()[:LONGEST_TEXT]),
+            draw.choice(BRANDS),
+            draw.choice(CATEGORIES),
+            f"NP{100_000 + number}",
+            int(draw.paretovariate(1)),
+        )
+        for number, record in enumerate(records)
+    ]
+    foreign = (read_collection(data / "collections" / other).queries for other in others)
+    off_topic = [
+        t for each in foreign for t in _some(each, OFF_TOPIC // len(others), draw).values()
+    ]
+    return Collection(name, items, queries, found.judgments, off_topic)
+
+
+def _some(queries: dict[str, str], count: int, draw: random.Random) -> dict[str, str]:
+    short = sorted(item for item in queries.items() if 0 < len(item[1].split()) <= LONGEST_QUERY)
+    return dict(draw.sample(short, min(count, len(short))))
