@@ -73,3 +73,10 @@ class Clause:
     def may_be_typed(self) -> bool:
         """Whether it seeks a text, and is not written as a filter."""
         return self.text is not None and self.place.role.value <= Role.MUTE.value
+
+    @property
+    def matches_all(self) -> bool:
+        """Whether it is a `match_all` or the like, where a hit's score would be earned."""
+        return (
+            self.text is None and not self.fields and self.place.required and self.place.adds_score
+        )

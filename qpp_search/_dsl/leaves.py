@@ -71,8 +71,9 @@ def clauses_of(kind: str, spec: Json, place: Place, node: Json) -> Iterator[Clau
             clause = Clause(place.boosted(options.get("boost")), node, (name,))
             yield from _text(clause, kind, options)
     elif kind in _VALUES or kind in _BY_FIELD or kind.startswith(("geo_", "xy_")):
-        names = [name for name in spec if name not in _SETTINGS] or list(spec)[:1]
-        for name in names:
+        # A field may have a setting's name, as `type` often does.
+        named_alike = (name for name in spec if isinstance(spec[name], dict | list))
+        for name in [name for name in spec if name not in _SETTINGS] or [*named_alike, *spec][:1]:
             options = spec[name] if isinstance(spec[name], dict) else {"value": spec[name]}
             values = _values(options.get("value")) if kind in _VALUES else ()
             yield Clause(place.boosted(options.get("boost")), node, (name,), values=values)
@@ -117,7 +118,10 @@ def _syntax(spec: Json, simple: bool, place: Place, node: Json) -> Iterator[Clau
         for clause in clauses:
             clause.loose = part.loose
             given = {"query": part.text, "analyzer": spec.get("analyzer")}
-            yield from _text(clause, "", given) if part.text else [clause] * bool(part.field)
+            if part.text or part.field is None:
+                yield from _text(clause, "", given)
+            else:
+                yield clause
 
 
 def _boosted_fields(spec: Json, place: Place) -> list[tuple[tuple[str, ...], Place]]:

@@ -14,7 +14,7 @@ class Part(NamedTuple):
     """All that the string seeks in one field."""
 
     field: str | None  # from `field:`; None for the query's own fields
-    text: str  # empty for a range or an excluded word
+    text: str  # empty for a range, an excluded word or a lone star
     loose: Loose = Loose.NO
     role: Role = Role.SCORES
     required: bool = True
@@ -60,9 +60,9 @@ _STAR = re.compile(r"\\(.)|\*+", re.DOTALL)
 
 def parts(query: str, simple: bool) -> list[Part]:
     """`simple` picks the syntax."""
-    by_field: dict[str | None, list[_Word]] = {}
+    by_field: dict[str | None, list[_Word]] = {} if query.strip() else {None: []}
     for word in _words(query, simple):
-        by_field.setdefault(word.field, []).append(word)
+        by_field.setdefault(None if word.field == "*" else word.field, []).append(word)
     return [_part(field, words) for field, words in by_field.items()]
 
 
@@ -111,8 +111,8 @@ def _words(query: str, simple: bool) -> Iterator[_Word]:
 
 def _part(field: str | None, words: list[_Word]) -> Part:
     sought = [word for word in words if word.text]
-    if not sought:
-        return Part(field, "", role=Role.FILTERS)
+    if not sought:  # with no field, it is a search box that holds nothing to seek
+        return Part(field, "", role=Role.FILTERS if field else Role.CONSTANT)
     wildcards = all(word.loose & (Loose.PREFIX | Loose.INFIX) for word in sought)
     return Part(
         field,

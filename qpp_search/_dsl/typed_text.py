@@ -4,6 +4,7 @@ Clauses whose texts were made from one text form a family. The typed text is tha
 family, or of the one that outvotes every other.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from qpp_search._dsl.leaves import MAX_TEXT
 from qpp_search._dsl.words import split_words, squeezed
 
 _MAX_FAMILIES = 50  # past this, none is chosen
+_VALUE_WORDS = 2  # a field of this mean length holds values, such as sellers or codes
 _NAME_WORDS = 3  # a label that stands alone is no longer than this
 _SHORT_WORDS = 6  # a field of this mean length may hold names, and a longer one holds prose
 
@@ -62,10 +64,7 @@ class _Family:
     wording: Wording
     clauses: list[Clause]
     sought: Mapping[Clause, Sought]
-
-    @property
-    def is_label(self) -> bool:
-        return all(self.sought[clause].is_label for clause in self.clauses)
+    has_own_words: bool = False  # it has a word that no other text has
 
     @property
     def is_required(self) -> bool:
@@ -80,27 +79,41 @@ class _Family:
     def words(self) -> float:
         return max(self.sought[clause].words or 0 for clause in self.clauses)
 
-    def lead(self, other: "_Family") -> int:
-        """Its votes, less those of `other`."""
-        votes = (self.is_required - other.is_required) + (self.is_shared - other.is_shared)
-        return votes + other._is_much_shorter(self) - self._is_much_shorter(other)
+    @property
+    def may_be_value(self) -> bool:
+        """Whether it is sought as a facet's value is: as spelt, and in very short fields."""
+        return 0 < self.words <= _VALUE_WORDS and not any(c.loose for c in self.clauses)
+
+    def beats(self, other: "_Family") -> bool:
+        """By more votes, unless it looks more like a promotion or a value than `other` does."""
+        required = self.is_required - other.is_required
+        if not other.may_be_value and (required < 0 or (self.may_be_value and not required)):
+            return False
+        longer = other._is_much_shorter(self) - self._is_much_shorter(other)
+        return required + longer + self.is_shared - other.is_shared > 0
 
     def _is_much_shorter(self, other: "_Family") -> bool:
         return 0 < self.words <= _SHORT_WORDS and 2 * self.words <= other.words
 
 
-def typed_texts(sought: Mapping[Clause, Sought]) -> list[str]:
+def typed_texts(sought: Mapping[Clause, Sought], matches_all: bool) -> list[str]:
     """The typed text. Several if they cannot be told apart, and none if all are filters' values.
 
     `sought` holds the clauses that may be typed and that search text, in the query's order.
+    `matches_all` says that a `match_all` stands where the text would be.
     """
     candidates = _candidates(sought)
     clauses = [clause for clause in candidates if not sought[clause].is_label]
     if not clauses:  # a few long values may be titles, as in an index of passages
         clauses = [c for c in candidates if (sought[c].words or 0) > _NAME_WORDS or _is_box(c)]
     families = _families(clauses, sought)
+    has_box = any(_is_box(clause) and not sought[clause].is_label for clause in clauses)
+    if matches_all and not has_box and all(family.may_be_value for family in families):
+        return []
+    if box := _wordless_box(sought, families):
+        return [box.wording.text] if box.wording.text else []
     if len(families) <= _MAX_FAMILIES:
-        leaders = [a for a in families if all(a is b or a.lead(b) > 0 for b in families)]
+        leaders = [a for a in families if all(a is b or a.beats(b) for b in families)]
         families = leaders or families
     return [family.wording.text for family in families]
 
@@ -114,6 +127,18 @@ def only_text(clauses: Iterable[Clause]) -> str | None:
 
 def _is_box(clause: Clause) -> bool:
     return (clause.broad and len(clause.fields) != 1) or clause.loose != Loose.NO
+
+
+def _wordless_box(sought: Mapping[Clause, Sought], families: list[_Family]) -> _Family | None:
+    """The search box, if it holds no word. Else a filter or a promotion would win unopposed."""
+    wordless = [clause for clause in sought if not squeezed(clause.text or "")]
+    if not (wordless and any(family.wording.letters for family in families)):
+        return None
+    box = _Family(Wording((wordless[0].text or "").strip()), wordless, sought)
+    # A plain clause may as well be a form's second input, left empty beside the typed one.
+    has_rival = any(family.is_required and not family.may_be_value for family in families)
+    is_likely = any(map(_is_box, wordless)) or not has_rival
+    return box if is_likely and all(map(box.beats, families)) else None
 
 
 def _candidates(sought: Mapping[Clause, Sought]) -> list[Clause]:
@@ -140,12 +165,13 @@ def _families(clauses: list[Clause], sought: Mapping[Clause, Sought]) -> list[_F
     if len(groups) < 2:
         return groups
     families: list[_Family] = []
+    uses = Counter(word for group in groups for word in group.wording.words)
     for group in sorted(groups, key=_rawness, reverse=True):
-        home = next((each for each in families if _is_part(group, each, groups)), None)
-        if home:
-            home.clauses = home.clauses + group.clauses
+        if home := next((each for each in families if _is_part(group, each)), None):
+            home.clauses += group.clauses
         elif len(families) <= _MAX_FAMILIES:
-            families.append(_Family(group.wording, group.clauses, sought))
+            has_own_words = any(uses[word] == 1 for word in group.wording.words)
+            families.append(_Family(group.wording, [*group.clauses], sought, has_own_words))
         else:
             break
     return _rejoined(clauses, groups, families)
@@ -157,15 +183,21 @@ def _rawness(group: _Family) -> tuple[int, bool, bool, int]:
     return len(group.wording.letters), ranks, text != text.lower(), len(text)
 
 
-def _is_part(part: _Family, whole: _Family, groups: list[_Family]) -> bool:
+def _is_part(part: _Family, whole: _Family) -> bool:
     """False too if `whole` is an optional clause that adds words of the application's own."""
     if not whole.wording.gives(part.wording.text):
         return False
-    added = whole.wording.words - part.wording.words
-    if whole.is_required or not part.is_required or any(c.phrase for c in whole.clauses):
+    if not (whole.has_own_words and part.is_required) or whole.is_required:
         return True
-    others = (group.wording.words for group in groups if group.wording is not whole.wording)
-    return not added.difference(*others)
+    # A phrase on the same fields may have kept the stop words that the other clause lost.
+    phrases = [clause for clause in whole.clauses if clause.phrase]
+    same = part.wording.letters == whole.wording.letters
+    return same or not _roots(phrases, whole.sought).isdisjoint(_roots(part.clauses, part.sought))
+
+
+def _roots(clauses: list[Clause], sought: Mapping[Clause, Sought]) -> set[str]:
+    """The fields that they search, with a subfield counted as its parent."""
+    return {name.partition(".")[0] for clause in clauses for name in sought[clause].fields}
 
 
 def _rejoined(
@@ -177,12 +209,13 @@ def _rejoined(
         return families
     alike = (list(run) for _, run in groupby(singles, _form))
     words = max(alike, key=len)
-    # Two plain clauses on one field could be a word and a filter's value.
-    if len(words) < (2 if words[0].is_shared or words[0].clauses[0].loose else 3):
+    # Two plain clauses on one field could be a word and a filter's value, and more a facet's.
+    is_plain = not (words[0].is_shared or words[0].clauses[0].loose)
+    if len(words) < 2 or (is_plain and (len(words) == 2 or words[0].may_be_value)):
         return families
-    texts, first = [word.wording.text for word in words], words[0].clauses[0]
+    texts, kind = [word.wording.text for word in words], _kind(words[0].clauses[0])
     # The clauses of one kind show the repeats too, if they hold every word.
-    said = [c.text for c in clauses if _kind(c) == _kind(first) and c.text and squeezed(c.text)]
+    said = [c.text for c in clauses if _kind(c) == kind and c.text and squeezed(c.text)]
     text = " ".join(said if set(said) == set(texts) else texts)[:MAX_TEXT]
     whole = _Family(Wording(text), [], words[0].sought)
     whole.clauses = [c for g in groups if whole.wording.gives(g.wording.text) for c in g.clauses]

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import json
+
 from qpp_search._clients.batch_runner import observe
+from qpp_search._dsl import Json
 from qpp_search._dsl.ranking import is_incomplete
 from qpp_search._scoring.result import ScoredSearch
 from qpp_search.errors import InputError
@@ -30,11 +33,22 @@ class QueryRunner:
     ) -> Iterator[tuple[str, ScoredSearch]]:
         """Each query's id and result, for a page of `size` hits. `keywords` go to `observe`."""
         lean = {"_source": False} if size > _MOST_SOURCES else {}
-        bodies = (self.template.body(text, size) | lean for text in texts.values())
-        observed = observe(self.client, self.index, bodies, **self.keywords, **keywords)
+        typed: dict[int, str] = {}  # by body, which alone may not show what was typed
+
+        def body_of(text: str) -> Json:
+            body = self.template.body(text, size) | lean
+            typed[_key(body)] = text
+            return body
+
+        keywords = {"query_text": lambda body: typed[_key(body)], **self.keywords, **keywords}
+        observed = observe(self.client, self.index, map(body_of, texts.values()), **keywords)
         for name, (response, search) in zip(self.progress(texts), observed, strict=True):
             if is_incomplete(response):
                 raise InputError(f"the search for query {name!r} timed out or failed on a shard.")
             if reason := search.block["reason"]:
                 self.reasons[reason["message"]] += 1
             yield name, search
+
+
+def _key(body: Json) -> int:
+    return hash(json.encode(body))

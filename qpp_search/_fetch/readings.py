@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from qpp_search._dsl import Json
+from qpp_search._dsl.relations import Chain
 from qpp_search._fetch.statistics import Totals
 from qpp_search._fetch.survey import Grain, Survey
 from qpp_search._fetch.text_fields import TextField
+
+_MAX_CHAINS = 100  # each costs the engine one more search for every hit
 
 
 @dataclass
@@ -16,8 +18,7 @@ class Reading:
     target: TextField
     survey: Survey
     analyzers: set[str] = field(default_factory=set)  # those that the query's text goes through
-    # The `has_child` and `has_parent` queries that lead to it. An empty chain is the hit itself.
-    chains: list[tuple[Json, ...]] = field(default_factory=list)
+    chains: list[Chain] = field(default_factory=list)  # that lead to it; an empty one is the hit
     is_witness: bool = False  # another reading has its text, so it can only show a word to be held
 
     @property
@@ -37,11 +38,14 @@ class Reading:
     def add(self, other: "Reading") -> None:
         """Take over the ways in which another is reached."""
         self.analyzers |= other.analyzers
-        self.chains += [chain for chain in other.chains if chain not in self.chains]
+        new = [chain for chain in other.chains if chain not in self.chains]
+        self.chains += new[: _MAX_CHAINS - len(self.chains)]
 
 
 def choose_readings(
-    searched: list[Reading], survey_of: Callable[[TextField], Survey]
+    searched: list[Reading],
+    survey_of: Callable[[TextField], Survey],
+    siblings_of: Callable[[TextField], list[TextField]],
 ) -> list[Reading]:
     """The one with the longest text comes first, since it decides what the typed words are."""
     if len(searched) == 1 and searched[0].survey.grain < Grain.PIECES:
@@ -50,8 +54,8 @@ def choose_readings(
     standbys = [
         Reading(sibling, survey_of(sibling), chains=list(each.chains))
         for each in pieces
-        for sibling in each.target.siblings
-        if survey_of(sibling).grain is Grain.WORDS and sibling.mapped.key == each.target.mapped.key
+        for sibling in siblings_of(each.target)
+        if survey_of(sibling).grain is Grain.WORDS
     ]
     chosen: list[Reading] = []
     witnesses: list[Reading] = []

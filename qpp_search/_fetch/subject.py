@@ -54,11 +54,11 @@ class Subject:
 
 def subject_of_query(parsed: ParsedQuery, told: str | None) -> Subject:
     """With no mapping, only a query that is made for a search box surely holds typed text."""
-    possible = [clause for clause in parsed.clauses if clause.may_be_typed]
+    possible = [clause for clause in parsed.clauses if clause.may_be_typed and clause.text]
     text = told or only_text(possible)
     is_sure = bool(told) or any(clause.broad for clause in possible)
     typed = _seeking(parsed.clauses, [text]) if text else possible
-    filters = [each for each in filter_clauses(parsed.clauses, typed) if not each.spelt_out]
+    filters = [each for each in filter_clauses(parsed.clauses, set(typed)) if not each.spelt_out]
     return Subject(text, is_sure, bool(told or possible), filters=_names(filters))
 
 
@@ -80,7 +80,7 @@ class SubjectFinder:
     def find(self, told: str | None) -> Subject:
         """The text that was `told` outranks the query's."""
         sought = {c: each for c in self._named if c.may_be_typed and (each := self._sought(c))}
-        texts = typed_texts(sought)
+        texts = typed_texts(sought, any(clause.matches_all for clause in self._clauses))
         text = told or (texts[0] if len(texts) == 1 else None)
         typed = self._typed([told], sought) if told else []
         if not any(clause.place.required and clause in sought for clause in typed):
@@ -95,7 +95,8 @@ class SubjectFinder:
         if len(texts) > 1 and not told:
             subject.problem = Unavailable("ambiguous_text")
         subject.calls_model = any(named.calls_model for named in self._named.values())
-        subject.filters = _names(filter(self._is_mapped, filter_clauses(self._clauses, typed)))
+        filters = filter_clauses(self._clauses, set(typed))
+        subject.filters = _names(filter(self._is_mapped, filters))
         self._add_fields(subject, [c for c in typed if c.place.adds_score] or typed)
         if any(clause.place.adds_score and clause in sought for clause in typed):
             others = {id(clause.node) for clause in self._clauses if clause.place.adds_score}
@@ -106,6 +107,11 @@ class SubjectFinder:
 
     def _resolve(self, patterns: tuple[str, ...]) -> Named:
         return resolve(self._layout, patterns, self._nested)
+
+    def _siblings(self, target: TextField) -> list[TextField]:
+        """The fields that index the same value."""
+        key = target.mapped.key
+        return [each for each in self._resolve((key, f"{key}.*")).texts if each.mapped.key == key]
 
     def _survey(self, target: TextField, labels: bool = False) -> Survey:
         found: Survey | None = self._layout.surveys.get(target.key)
@@ -135,6 +141,8 @@ class SubjectFinder:
         def is_value(clause: Clause) -> bool:
             if clause.place.role is Role.FILTERS:
                 return clause.text not in texts or not self._named[clause].texts
+            if clause.broad and clause.place.role is Role.MUTE:
+                return False  # some fields of the search box, with boost 0
             insists = clause.place.required and not clause.place.branches
             return insists and (clause not in sought or sought[clause].is_label)
 
@@ -175,7 +183,7 @@ class SubjectFinder:
             else:
                 exact |= dict.fromkeys(target.mapped.sources)
         subject.fields = tuple(sorted(target.name for target in targets))
-        subject.readings = choose_readings(readings, self._survey)
+        subject.readings = choose_readings(readings, self._survey, self._siblings)
         read = {path for each in subject.readings for path in each.target.mapped.sources}
         subject.exact = [path for path in exact if path not in read][:MAX_TARGETS]
 

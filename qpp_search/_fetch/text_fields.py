@@ -18,7 +18,6 @@ class TextField:
     places: dict[str, tuple[Field, Index]] = field(default_factory=dict)  # by index name
     key: int = 0  # equal as long as the terms and their statistics mean the same
     counted_totals: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # by index name
-    siblings: list["TextField"] = field(default_factory=list)  # that index the same value
 
     @property
     def mapped(self) -> Field:
@@ -52,9 +51,6 @@ def resolve(
             for pattern in patterns or index.default_fields
         ]
         texts = _text_fields(layout, patterns, nested, keywords)
-        for text in texts:
-            family = _text_fields(layout, (text.mapped.key, f"{text.mapped.key}.*"), nested, False)
-            text.siblings = [each for each in family if each.key != text.key]
         exact = dict.fromkeys(path for mapping, p in sought for path in mapping.exact_sources(p))
         model = any(matches(p, name) for mapping, p in sought for name in mapping.model_fields)
         if len(layout.named) >= _REMEMBERED:

@@ -71,7 +71,7 @@ class Rerun:
             referee.match(document) if place is None else entry.matches[place]
             for document, place in zip(ranking, places, strict=True)
         ]
-        earlier = self._earlier(entry.hits, ranking, places)
+        earlier = self._earlier(entry, ranking, places)
         present = [document for document in earlier if document]
         cut = sum(
             document.digest != hit.digest and referee.match(document) < _TEXT_LOST * match
@@ -128,14 +128,14 @@ class Rerun:
         return sum(place is not None for place in _places(last, tie)) == len(last)
 
     def _earlier(
-        self, hits: list[Hit], ranking: list[HitText], places: list[int | None]
+        self, entry: RecordedQuery, ranking: list[HitText], places: list[int | None]
     ) -> list[HitText | None]:
         """The baseline's hits as the index holds them now."""
-        found = dict(zip(places, ranking, strict=True))
+        hits, found = entry.hits, dict(zip(places, ranking, strict=True))
         missing = [at for at in range(len(hits)) if at not in found]
         if _ids_hold(hits, ranking):
             wanted = [hits[at] for at in missing]
-            fetched = self.searcher.documents([hit.id for hit in wanted], self.fields)
+            fetched = self.searcher.documents([hit.id for hit in wanted], entry.text, self.fields)
             for document, place in zip(fetched, _places(wanted, fetched), strict=True):
                 if place is not None:
                     found[missing[place]] = document
