@@ -17,6 +17,7 @@ FIFTEEN = (
     "stackfaq",
 )  # fmt: skip
 LONG = "covidqa-long"
+UNANSWERABLE = "squad2-dev"  # half of its questions only look answerable
 # Made from bulk-arxiv: which field of a paper is indexed, and what a query seeks.
 DERIVED = {
     "arxiv-known": ("text", "abstract"),
@@ -133,8 +134,10 @@ def match(text, **options):
 def searches(data: Path, task: Task) -> dict[str, list[Search]]:
     """The judged queries, and the kinds of query that real traffic adds to them."""
     judged = [Search(text, match(text), name) for name, text in task.queries.items()]
-    if task.name in (*UNTOUCHED, *UNUSUAL):
+    if task.name in (*UNTOUCHED, *UNUSUAL, LONG):
         return {"judged": judged[:TESTED]}
+    if task.name == UNANSWERABLE:
+        return {"judged": judged}
     draw = random.Random(task.name)
     frequency = task.frequency
     tested = dict(list(task.queries.items())[:TESTED])

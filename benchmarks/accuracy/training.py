@@ -1,7 +1,8 @@
 """Trains a profile from nothing, on many collections at once. This makes the built-in one."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,11 +11,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from qpp_search._model.model import Model
 from qpp_search._model.profile import Profile
-from qpp_search._model.views import VIEWS, feature_names
+from qpp_search._model.views import LEXICAL, VIEWS, feature_names
 from qpp_search._training.arithmetic import (
     JUNK_SHARE,
     blank_model,
-    regime,
+    localised,
     rounded,
     stretch,
     with_reference,
@@ -22,12 +23,17 @@ from qpp_search._training.arithmetic import (
 from qpp_search._training.examples import Example, ranges, seen_by
 from qpp_search.predictors._geometry import Floats
 
-NAME = "builtin-1"
+NAME = "builtin-2"
 
-_PENALTY = 0.01
-_LINEAR = 0.3  # the straight part's share, beside the waves
+_PENALTY = 0.005
+_LINEAR, _WAVES = 2.0, 1.0  # the shares of the straight part and of the waves
+_LEVEL = 0.15  # how much a collection's mean quality counts, beside the differences within it
 _JUNK_PENALTY = 0.001
-_REGIME_PENALTY = 0.3
+_CAUTION = 1.2
+# How far a language model may move the lexical estimate. It is wrong on some kinds of index.
+_TRUST = {"full_both": 0.75, "full_judge": 0.55, "full_embedder": 0.85}
+_LOCAL = 2.0
+_USUAL_SPREAD = 1.3  # of the logit of quality within a collection
 _SPREADS = ("spread", "lead_over_last")
 
 
@@ -35,70 +41,89 @@ _SPREADS = ("spread", "lead_over_last")
 class Batch:
     """Searches of one kind on one collection."""
 
-    kind: Literal["judged", "run", "traffic", "junk"]
+    collection: str
+    kind: Literal["judged", "shaped", "run", "traffic", "junk"]
     examples: Sequence[Example]
     quality: Sequence[float]  # nDCG@10 of each
+    sources: Sequence[str | None]  # each is also left out with this collection, or these runs
     weight: float  # of the whole batch in training
     reference: float = 0.0  # and among the queries that `difficulty` is a share of
+    without: str | None = None
+    rows: dict[str, tuple[list[int], Floats]] = field(default_factory=dict)  # a cache, by view
 
 
 class _Table(NamedTuple):
     rows: Floats
     quality: Floats
     weights: Floats  # sum to 1
-    batch: Floats
+    collection: Floats
 
 
-def train(batches: Sequence[Batch]) -> Profile:
+def train(batches: Sequence[Batch], without: str | None = None) -> Profile:
+    """`without` names a collection to leave out with its queries, or a family of runs."""
+    batches = [dataclasses.replace(b, without=without) for b in batches if b.collection != without]
     models = {}
-    for view in VIEWS:
+    for view in reversed(VIEWS):
         typical = _table(view, ((batch, batch.reference) for batch in batches))
         if len(typical.rows):
-            model = (_scores_model if view in ("scores", "page") else _model)(view, batches)
+            if view in ("scores", "page"):
+                model = _scores_model(view, batches)
+            else:
+                model = _model(view, batches, models.get("full"))
             models[view] = with_reference(model, model.basis(typical.rows), typical.weights)
     judged = (example for batch in batches if batch.kind == "judged" for example in batch.examples)
     return Profile(name=NAME, ranges=ranges(judged), models=models)
 
 
-def _model(view: str, batches: Sequence[Batch]) -> Model:
-    features = len(feature_names(VIEWS[view].groups))
-    answerable, junk = _of(view, batches, "judged", "traffic"), _of(view, batches, "junk")
-    model = blank_model(VIEWS[view].groups, answerable.rows, answerable.weights)
-    basis = model.basis(answerable.rows)
+def _model(view: str, batches: Sequence[Batch], lexical: Model | None) -> Model:
+    groups = VIEWS[view].groups
+    features = len(feature_names(groups))
+    answerable = _of(view, batches, "judged", "shaped", "traffic")
+    junk = _of(view, batches, "junk")
+    model = blank_model(groups, answerable.rows, answerable.weights)
+    basis, target = model.basis(answerable.rows), _logit(answerable.quality)
+    if lexical and view in _TRUST:
+        plain = lexical.basis(answerable.rows[:, : len(lexical.center)]) @ lexical.quality
+        target = plain + _TRUST[view] * (target - plain)
 
-    factors = stretch(features, _LINEAR, 1.0)
-    ridge = Ridge(_PENALTY).fit(basis * factors, _logit(answerable.quality), answerable.weights)
-    quality = ridge.coef_ * factors
-    quality[features] = ridge.intercept_
+    # Collections differ in how fully they were judged, which says nothing about a search.
+    factors = stretch(features, _LINEAR, _WAVES)
+    inputs, outputs = (_within(values, answerable, _LEVEL) for values in (basis * factors, target))
+    quality = Ridge(_PENALTY).fit(inputs, outputs, answerable.weights).coef_ * factors
+    quality[features] = answerable.weights @ (target - basis @ quality)
+
+    both = np.vstack([basis[:, :features], model.basis(junk.rows)[:, :features]])
 
     def gate(signs: int) -> list[float]:
         regression = LogisticRegression(C=1 / _JUNK_PENALTY, solver="newton-cholesky").fit(
-            np.vstack([basis, model.basis(junk.rows)])[:, :signs],
+            both[:, :signs],
             np.repeat([0, 1], [len(basis), len(junk.rows)]),
             np.append(answerable.weights * (1 - JUNK_SHARE), junk.weights * JUNK_SHARE),
         )
         unread = np.zeros(features - signs)
         return rounded(np.concatenate([regression.coef_[0], unread, regression.intercept_]))
 
-    # A judge may clear a query, but not condemn it alone: it may not suit the language or texts.
-    lexical = len(feature_names(VIEWS["full"].groups))
-    gates = [gate(features), *([gate(lexical)] if view == "full_judge" else [])]
-    model = replace(model, quality=rounded(quality), junk=gates)
-    return _with_regime(model, _of(view, batches, "judged"))
+    # A judge or an embedder may clear a query, but not condemn it alone: it may not suit the texts.
+    is_lexical = groups[: len(LEXICAL)] == LEXICAL
+    sizes = dict.fromkeys([features, *[len(feature_names(LEXICAL))] * is_lexical])
+    model = replace(model, quality=rounded(quality), junk=[*map(gate, sizes)], caution=_CAUTION)
+    return _with_local_weights(model, _of(view, batches, "judged")) if is_lexical else model
 
 
-def _with_regime(model: Model, judged: _Table) -> Model:
-    """Learn how the model's errors in a collection depend on that collection's regime."""
-    basis = model.basis(judged.rows)
-    regimes = np.zeros(len(basis))
-    for batch in np.unique(judged.batch):
-        regimes[judged.batch == batch] = regime(model, basis[judged.batch == batch])
-    if not regimes.any():
-        return model
-    errors = _within(_logit(judged.quality) - basis @ model.quality, judged.batch)
-    columns = _within(basis[:, : len(model.center)], judged.batch) * regimes[:, None]
-    ridge = Ridge(_REGIME_PENALTY).fit(columns, errors, judged.weights)
-    return replace(model, regime=rounded(ridge.coef_))
+def _with_local_weights(model: Model, judged: _Table) -> Model:
+    """Learn from features that are standardised within each collection, and from its regime."""
+    features = len(model.center)
+    basis, target = model.basis(judged.rows), _logit(judged.quality)
+    columns = np.zeros((len(basis), 2 * features))
+    for number in np.unique(judged.collection):
+        own = judged.collection == number
+        center, scale, regime = localised(model, basis[own], np.ones(own.sum()))
+        standard = (basis[own, :features] - center) / scale
+        columns[own] = np.hstack([standard, standard * regime])
+        target[own] = (target[own] - target[own].mean()) / target[own].std() * _USUAL_SPREAD
+    factor = _LOCAL / features**0.5
+    weights = Ridge(_PENALTY).fit(columns * factor, target, judged.weights).coef_ * factor
+    return replace(model, local=rounded(weights[:features]), regime=rounded(weights[features:]))
 
 
 def _scores_model(view: str, batches: Sequence[Batch]) -> Model:
@@ -107,8 +132,8 @@ def _scores_model(view: str, batches: Sequence[Batch]) -> Model:
     model = blank_model(VIEWS[view].groups, table.rows, table.weights)
     columns = [model.names.index(name) for name in _SPREADS]
     ridge = Ridge(_PENALTY, positive=True).fit(
-        _within(model.basis(table.rows)[:, columns], table.batch),
-        _within(_logit(table.quality), table.batch),
+        _within(model.basis(table.rows)[:, columns], table),
+        _within(_logit(table.quality), table),
         table.weights,
     )
     quality = np.array(model.quality)
@@ -121,10 +146,12 @@ def _logit(quality: Floats) -> Floats:
     return 4 * quality - 2
 
 
-def _within(values: Floats, batch: Floats) -> Floats:
+def _within(values: Floats, table: _Table, kept: float = 0.0) -> Floats:
+    """Less each collection's mean, of whose weight in a regression the share `kept` stays."""
     centred = values.copy()
-    for number in np.unique(batch):
-        centred[batch == number] -= values[batch == number].mean(axis=0)
+    for number in np.unique(table.collection):
+        own = table.collection == number
+        centred[own] -= (1 - kept**0.5) * np.average(values[own], 0, table.weights[own])
     return centred
 
 
@@ -135,11 +162,16 @@ def _of(view: str, batches: Sequence[Batch], *kinds: str) -> _Table:
 def _table(view: str, weighted: Iterable[tuple[Batch, float]]) -> _Table:
     """The examples that have the view. They share their batch's weight."""
     parts = [np.zeros((0, len(feature_names(VIEWS[view].groups)) + 3))]
-    for number, (batch, weight) in enumerate(weighted):
-        places, rows = seen_by(view, VIEWS[view].groups, batch.examples)
-        if places and weight:
-            alike = np.tile([weight / len(places), number], (len(places), 1))
-            parts.append(np.column_stack([rows, np.array(batch.quality)[places], alike]))
+    numbers: dict[str, int] = {}
+    for batch, weight in weighted:
+        if view not in batch.rows:
+            batch.rows[view] = seen_by(view, VIEWS[view].groups, batch.examples)
+        places, rows = batch.rows[view]
+        kept = [not batch.without or batch.sources[at] != batch.without for at in places]
+        if any(kept) and weight:
+            number = numbers.setdefault(batch.collection, len(numbers))
+            alike = np.tile([weight / sum(kept), number], (len(places), 1))
+            parts.append(np.column_stack([rows, np.array(batch.quality)[places], alike])[kept])
     table = np.vstack(parts)
-    quality, weights, numbers = table[:, -3:].T
-    return _Table(table[:, :-3], quality, weights / (weights.sum() or 1), numbers)
+    quality, weights, collections = table[:, -3:].T
+    return _Table(table[:, :-3], quality, weights / (weights.sum() or 1), collections)

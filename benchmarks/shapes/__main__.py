@@ -1,18 +1,16 @@
 """Compares the verdict under each shape of mapping and query with that under a plain `match`."""
 
-import argparse
 import re
 import sys
-from contextlib import contextmanager
-from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from opensearchpy import OpenSearch, helpers
-
 import qpp_search
-from benchmarks.shapes.collection import load
+from benchmarks.accuracy.build_profile import profile_without
+from benchmarks.accuracy.data import TRAINING_SHAPES, Workbench, parser
+from benchmarks.shapes.collection import indexed, load
 from benchmarks.shapes.frameworks import FRAMEWORKS
+from benchmarks.shapes.held_out import HELD_OUT
 from benchmarks.shapes.patterns import PATTERNS
 from benchmarks.shapes.shape import Shape, index_body, text_field, whole_text
 from qpp_search._evaluation.metrics import metric_values
@@ -27,7 +25,7 @@ PLAIN = Shape(
     lambda item: [{"_id": item.id, "text": whole_text(item)}],
     lambda text: {"query": {"match": {"text": text}}},
 )
-SHAPES = [PLAIN, *FRAMEWORKS, *PATTERNS]
+SHAPES = [PLAIN, *FRAMEWORKS, *PATTERNS, *HELD_OUT]
 
 
 class Outcome(NamedTuple):
@@ -39,26 +37,15 @@ class Outcome(NamedTuple):
     quality: float | None  # None if it is off topic
 
 
-@contextmanager
-def indexed(client, shape, collection):
-    name = "qpp-search-shapes"
-    settings = shape.index["settings"] | {"number_of_shards": 1, "number_of_replicas": 0}
-    client.indices.create(index=name, body=shape.index | {"settings": settings})
-    try:
-        actions = (action for item in collection.items for action in shape.documents(item))
-        helpers.bulk(client, actions, index=name)
-        client.indices.refresh(index=name)
-        yield name
-    finally:
-        client.indices.delete(index=name)
-
-
-def outcomes(client, index, shape, collection):
+def outcomes(client, index, shape, collection, profile):
     records = []
     with qpp_search.wrap(
-        client, deadline=None, mask=False, on_prediction=records.append
+        client, profile=profile, deadline=None, mask=False, on_prediction=records.append
     ) as wrapped:
-        for key, text in [*collection.queries.items(), *((None, t) for t in collection.off_topic)]:
+        for key, text in [
+            *collection.queries.items(),
+            *((None, t) for t, _ in collection.off_topic),
+        ]:
             block = wrapped.search(index=index, body=shape.body(text))["qpp"]
             hits, logged = records[-1]["query_response_hit_ids"], records[-1]["user_query"]
             quality = key and metric_values("nDCG@10", {key: hits}, collection.judgments)[key]
@@ -96,28 +83,26 @@ def print_table(runs):
     for name, each in runs.items():
         tau, *shares, quality = figures(each)
         cells = [f"{tau:.3f}", *(f"{share:.1%}" for share in shares), f"{quality:.2f}"]
-        print(
-            f"| {name} | {' | '.join(cell.replace('0.', '.', '%' not in cell) for cell in cells)} |"
-        )
+        mark = " (trained on)" * (name in TRAINING_SHAPES)
+        print(re.sub(r"(?<= )0(?=\.\d+ )", "", f"| {name}{mark} | {' | '.join(cells)} |"))
 
 
 def main():
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("data", type=Path, help="a folder that holds collections/")
-    options.add_argument("--url", default="http://localhost:9200")
+    options = parser(__doc__)
     options.add_argument("--collections", nargs="+", default=COLLECTIONS)
     options.add_argument("--shapes", default="", help="only those whose name matches this pattern")
     arguments = options.parse_args()
-    client = OpenSearch(arguments.url, timeout=120)
+    bench = Workbench(arguments)
     shapes = [s for s in SHAPES if s is PLAIN or re.search(arguments.shapes, s.name)]
     runs = {shape.name: [] for shape in shapes}
     for name in arguments.collections:
         others = [other for other in arguments.collections if other != name]
-        collection = load(arguments.data, name, others)
+        collection, profile = load(bench.data, name, others), profile_without(bench, name)
         for shape in shapes:
             print(f"{name}: {shape.name}", file=sys.stderr)
-            with indexed(client, shape, collection) as index:
-                runs[shape.name].append(list(outcomes(client, index, shape, collection)))
+            with indexed(bench.client, shape, collection) as index:
+                found = outcomes(bench.client, index, shape, collection, profile)
+                runs[shape.name].append(list(found))
     print_table(runs)
 
 

@@ -1,8 +1,12 @@
 """A test collection as the items of an application, with the queries to try."""
 
 import random
+import uuid
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from opensearchpy import helpers
 
 from benchmarks.shapes.shape import BRANDS, CATEGORIES, Item
 from qpp_search.inputs._collection import read_collection
@@ -20,7 +24,7 @@ class Collection:
     items: list[Item]
     queries: dict[str, str]
     judgments: dict[str, dict[str, float]]
-    off_topic: list[str]
+    off_topic: list[tuple[str, str]]  # each text, and the collection that it comes from
 
 
 def load(data: Path, name: str, others: list[str]) -> Collection:
@@ -46,9 +50,12 @@ def load(data: Path, name: str, others: list[str]) -> Collection:
         )
         for number, record in enumerate(records)
     ]
-    foreign = (read_collection(data / "collections" / other).queries for other in others)
     off_topic = [
-        t for each in foreign for t in _some(each, OFF_TOPIC // len(others), draw).values()
+        (text, other)
+        for other in others
+        for text in _some(
+            read_collection(data / "collections" / other).queries, OFF_TOPIC // len(others), draw
+        ).values()
     ]
     return Collection(name, items, queries, found.judgments, off_topic)
 
@@ -56,3 +63,17 @@ def load(data: Path, name: str, others: list[str]) -> Collection:
 def _some(queries: dict[str, str], count: int, draw: random.Random) -> dict[str, str]:
     short = sorted(item for item in queries.items() if 0 < len(item[1].split()) <= LONGEST_QUERY)
     return dict(draw.sample(short, min(count, len(short))))
+
+
+@contextmanager
+def indexed(client, shape, collection):
+    name = f"qpp-search-shapes-{uuid.uuid4().hex[:8]}"
+    settings = shape.index["settings"] | {"number_of_shards": 1, "number_of_replicas": 0}
+    client.indices.create(index=name, body=shape.index | {"settings": settings})
+    try:
+        actions = (action for item in collection.items for action in shape.documents(item))
+        helpers.bulk(client, actions, index=name)
+        client.indices.refresh(index=name)
+        yield name
+    finally:
+        client.indices.delete(index=name)

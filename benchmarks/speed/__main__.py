@@ -32,7 +32,8 @@ from qpp_search.inputs._collection import read_collection, temporary_index
 from qpp_search.launcher import start_node
 from qpp_search.predictors import phm1
 
-STORED = {"properties": {"text": {"type": "text", "analyzer": "english", "term_vector": "yes"}}}
+ENGLISH = {"type": "text", "analyzer": "english"}
+STORED = {"properties": {"text": ENGLISH | {"term_vector": "with_positions"}}}
 INDICES = {  # collection, most documents, shards, mappings
     "arxiv": ("bulk-arxiv", None, 2, None),
     "arxiv, 1 shard": ("bulk-arxiv", None, 1, None),

@@ -9,6 +9,7 @@ from qpp_search._cli.cluster import ClusterOptions, SearchTarget
 from qpp_search._cli.options import (
     PATH,
     cluster_options,
+    embedder_option,
     file_option,
     json_option,
     judge_option,
@@ -31,6 +32,7 @@ from qpp_search.errors import OptionError
 @file_option("--qrels", help="Judgments. They decide for the queries that they cover.")
 @click.option("--metric", help="For --qrels, with a cutoff of at most 10.  [default: nDCG@10]")
 @judge_option
+@embedder_option
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request or job summary.")
 @json_option
 @cluster_options
@@ -42,6 +44,7 @@ def compare(
     qrels: Path | None,
     metric: str | None,
     judge: str | None,
+    embedder: str | None,
     markdown: bool,
     as_json: bool,
 ) -> None:
@@ -75,6 +78,7 @@ def compare(
             judgments=judgments,
             metric=metric or DEFAULT_METRIC,
             judge=judge,
+            embedder=embedder,
             progress=lambda items: progress(items, "Searching"),
         )
     if as_json:

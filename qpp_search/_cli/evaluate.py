@@ -12,7 +12,7 @@ from qpp_search._cli.options import (
     cluster_options,
     file_option,
     json_option,
-    judge_option,
+    model_options,
     profile_option,
     search_options,
     split_names,
@@ -43,7 +43,7 @@ HEADINGS = ("Pearson", "Kendall", "Spearman", "sMARE", "AUC")
 @click.option("--predictors", metavar="A,B", help="Such as sigma@50,nqc,phmcomb@5, or 'all'.")
 @click.option("--vector-field", metavar="FIELD", help="Dense vectors to use, not term vectors.")
 @profile_option
-@judge_option
+@model_options
 @file_option("--plot", help="Draw to a .png, .svg or .pdf file.")
 @file_option("--values", metavar="DIR", help="Write qid<TAB>value for each predictor.")
 @json_option
@@ -112,8 +112,11 @@ def _on_run(
     from qpp_search.inputs._runs import read_run
     from qpp_search.predictors._catalog import predictor
 
-    if target.fields or target.template_file or others["judge"] or others["vector_field"]:
-        raise OptionError("--field, --template, --vector-field and --judge do not apply to --run.")
+    live = ("vector_field", "judge", "embedder", "embedding_cache")
+    if target.fields or target.template_file or any(others[name] for name in live):
+        raise OptionError(
+            "--field, --template, --vector-field, --judge and --embedder do not apply to --run."
+        )
     names = _names(predictors)
     if predictors in (None, "all"):
         names = [name for name in names if works_on_runs(predictor(name), bool(queries))]

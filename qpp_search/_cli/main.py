@@ -13,7 +13,10 @@ from qpp_search._cli.output import note
 from qpp_search.errors import QppError
 
 # Each is the click command of that name in the module of that name, in this folder.
-COMMANDS = ["demo", "search", "evaluate", "calibrate", "fit", "report", "baseline", "compare"]
+COMMANDS = [
+    *("demo", "search", "evaluate", "calibrate", "fit", "embed"),
+    *("report", "baseline", "compare"),
+]
 
 FAILED = 2  # 1 is kept for a verdict, so that CI can tell a worse search from a broken job
 

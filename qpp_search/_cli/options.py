@@ -28,6 +28,20 @@ profile_option = file_option("--profile", help="A profile written by calibrate o
 judge_option = click.option(
     "--judge", metavar="MODEL", help="A cross-encoder that reads the top hits ('semantic' extra)."
 )
+embedder_option = click.option(
+    "--embedder",
+    metavar="MODEL",
+    help="An embedding model's name or folder, to compare meanings ('embeddings' extra).",
+)
+embedding_cache_option = file_option(
+    "--embedding-cache", help="A file that keeps the embedder's vectors between runs."
+)
+
+
+def model_options(command: Command) -> Command:
+    """Adds the options of `wrap` that bring in a language model."""
+    decorated: Command = judge_option(embedder_option(embedding_cache_option(command)))
+    return decorated
 
 
 def cluster_options(command: Command) -> Command:

@@ -12,7 +12,7 @@ from qpp_search._cli.options import (
     cluster_options,
     file_option,
     json_option,
-    judge_option,
+    model_options,
 )
 from qpp_search._cli.output import note
 from qpp_search.errors import OptionError
@@ -34,7 +34,7 @@ def profile_options(command: Command) -> Command:
             help="The difficulty from which a search is hard.  [default: 0.8]",
         ),
         click.option("--vector-field", metavar="FIELD", help="As you will give it to wrap."),
-        judge_option,
+        model_options,
         json_option,
         cluster_options,
     ]
@@ -62,6 +62,8 @@ def write_profile(
 
     if threshold is not None and not 0 < threshold < 1:  # click lets nan through
         raise OptionError("--threshold must be a number between 0 and 1.")
+    for model in (name for name, helps in profile.helps.items() if not helps):
+        note(f"The {model} does not seem to suit these texts, so the profile leaves it out.")
     fields, threshold = found.fields or profile.fields, threshold or profile.threshold
     profile = replace(profile, fields=fields, threshold=threshold, made_without=found.made_without)
     name = f"{profile.name}-{sha256(profile.to_json()).hexdigest()[:8]}"

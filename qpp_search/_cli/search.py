@@ -1,6 +1,5 @@
 """`qpp-search search`: the hits and the prediction for one query."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +8,7 @@ from qpp_search._cli.cluster import ClusterOptions, SearchTarget
 from qpp_search._cli.options import (
     cluster_options,
     json_option,
-    judge_option,
+    model_options,
     profile_option,
     search_options,
     split_names,
@@ -27,7 +26,7 @@ from qpp_search.errors import OptionError
 )
 @click.option("--predictors", metavar="A,B", help="Raw predictors to report, such as nqc,phm1@5.")
 @profile_option
-@judge_option
+@model_options
 @json_option
 @cluster_options
 def search(
@@ -35,10 +34,9 @@ def search(
     target: SearchTarget,
     size: int,
     predictors: str | None,
-    profile: Path | None,
-    judge: str | None,
     as_json: bool,
     cluster: ClusterOptions,
+    **options: Any,
 ) -> None:
     """Show the hits and the prediction for one query.
 
@@ -54,12 +52,11 @@ def search(
     query = " ".join(text).encode(errors="replace").decode()
     if not query.strip():
         raise OptionError("the query is empty.")
-    options: dict[str, Any] = {"profile": profile, "judge": judge, "deadline": None}
     if predictors:
         options["predictors"] = split_names(predictors)
     with cluster.connect() as client:
         template = target.template(client)
-        with wrap(client, query_text=lambda body: query, **options) as wrapped:
+        with wrap(client, query_text=lambda body: query, deadline=None, **options) as wrapped:
             response = wrapped.search(index=target.index, body=template.body(query, size))
     if as_json:
         print_json(response)

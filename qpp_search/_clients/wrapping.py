@@ -34,6 +34,8 @@ def wrap(
     query_text: Callable[[dict[str, Any]], str | None] | None = None,
     profile: File | Mapping[str, File] | None = None,
     judge: str | Callable[[str, list[str]], Sequence[float]] | None = None,
+    embedder: File | Callable[[list[str]], Any] | None = None,
+    embedding_cache: File | None = None,
     log: File | Sink | Logger | Sequence[File | Sink | Logger] | None = None,
     redact: Callable[[str], str | None] | None = None,
     on_prediction: Callable[[dict[str, Any]], object] | None = None,
@@ -57,6 +59,8 @@ def wrap(
         query_text: Gives the typed text from a copy of a request's body, or None.
         profile: A file from `calibrate` or `fit`, or such files by index pattern.
         judge: A cross-encoder's name, or a function that scores texts against a query.
+        embedder: An embedding model's name or folder, or a function from texts to vectors.
+        embedding_cache: A file in which processes share the embedder's vectors of documents.
         log: Where records go: a path, a sink, a logger, or a list of them.
         redact: Gives the text to log for a query's masked text, or None to log none.
         on_prediction: Is called with each record.

@@ -37,6 +37,7 @@ class Field:
     search_analyzer: str
     in_source: bool
     stored: bool  # it has stored values or term vectors
+    stored_unordered: bool  # its stored term vectors have no positions
     timestamp: str | None  # a data stream refuses a document without this field
     # It shares its value with a field that would refuse a made-up one, such as a date.
     rejects_artificial_docs: bool
@@ -55,7 +56,8 @@ class Field:
     @property
     def available_by_id(self) -> bool:
         """The engine leaves out what `copy_to` adds, unless it was stored."""
-        return self.stored or (self.in_source and self.sources == (self.key,))
+        stored = self.stored and not (self.stored_unordered and self.in_source)
+        return stored or (self.in_source and self.sources == (self.key,))
 
     @property
     def origins(self) -> frozenset[str]:
@@ -79,8 +81,9 @@ class Field:
     def by_id(self, hit: Json, **options: bool) -> bytes:
         """An `_mtermvectors` entry for this field of a real document."""
         entry = {**address(hit), "fields": [self.name], **options}
-        if self.nested and self.in_source:
-            entry["per_field_analyzer"] = {self.name: self.analyzer}  # else stored ones are empty
+        # This passes over stored vectors. Those of a nested field are empty.
+        if self.in_source and (self.nested or self.stored_unordered):
+            entry["per_field_analyzer"] = {self.name: self.analyzer}
         return json.dumps(entry).encode()
 
 
@@ -135,6 +138,7 @@ class Mapping:
                 search_analyzer=spec.get("search_analyzer") or analyzer,
                 in_source=all(map(kept.keeps, sources)),
                 stored=spec.get("store", False) or spec.get("term_vector", "no") != "no",
+                stored_unordered=spec.get("term_vector") in ("yes", "with_offsets"),
                 timestamp=timestamp if stream.get("enabled") else None,
                 rejects_artificial_docs=key in rejects_artificial_docs,
                 nested=_innermost(nested, name),

@@ -56,13 +56,18 @@ MESSAGES = {
     # One input is missing, and the rest is there.
     "no_term_vectors": (
         "The engine keeps no text for the field {!r}; keep it in `_source`, or map it with "
-        "`term_vector: yes` or `store: true`."
+        "`term_vector: with_positions` or `store: true`."
     ),
     "document_too_large": "A top hit's {!r} is over 1,000,000 characters; index shorter passages.",
     "documents_changed": "A top hit changed or was deleted during the search; search again.",
     "no_terms": "The query or its hits have no words in the fields that are read; check `fields`.",
     "no_embeddings": "The hits have no vector in {!r}; check `vector_field` and the `_source`.",
     "judge_failed": "The judge failed ({}); it must return one finite number for each text.",
+    "embedder_failed": "The embedder failed ({}); it must return one finite vector for each text.",
+    "embedding_pending": (
+        "The embedder had not finished by the deadline, so the verdict is the lexical one; fill "
+        "`embedding_cache` ahead of time, or raise `deadline`."
+    ),
     "profile_mismatch": "The profile was made for other fields ({}); make one for these.",
     "no_total_frequency": (
         "The engine cannot count every term's occurrences in a nested field or under custom shard "

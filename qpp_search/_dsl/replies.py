@@ -8,9 +8,9 @@ from msgspec import Struct, json
 class Token(Struct, gc=False):
     """Where one occurrence of a term stands in the text."""
 
-    start_offset: int  # in UTF-16 units
-    end_offset: int
-    position: int = 0
+    position: int = -1
+    start_offset: int = 0  # in UTF-16 units
+    end_offset: int = 0
 
 
 class TermStatistics(Struct, gc=False):

@@ -70,15 +70,22 @@ def read_sources(top: TopHits, paths: list[str], needed: bool = False) -> Steps[
 
 
 def read_texts(top: TopHits, targets: list[TextField]) -> Steps[list[str]]:
-    """Each hit's text, for a judge."""
-    fields = [field for target in targets for field, _ in target.places.values()]
-    paths = tuple(dict.fromkeys(path for f in fields if f.in_source for path in f.sources))
-    if not paths:
+    """Each hit's text, for a judge or an embedder."""
+    if not (paths := text_paths(targets)):
         raise Unavailable("no_term_vectors", targets[0].name)
-    sources = yield from read_sources(top, list(paths))
-    # Shortest first: a title belongs before a body that the judge may cut off.
-    parts = ([" ".join(texts_at(source, (path,))) for path in paths] for source in sources)
-    return [" ".join(sorted(filter(None, each), key=len)) for each in parts]
+    return [whole_text(source, paths) for source in (yield from read_sources(top, paths))]
+
+
+def text_paths(targets: list[TextField]) -> list[str]:
+    """Where `_source` has the text of these fields."""
+    fields = [field for target in targets for field, _ in target.places.values()]
+    return sorted({path for field in fields if field.in_source for path in field.sources})
+
+
+def whole_text(source: Json, paths: list[str]) -> str:
+    """Shortest part first: a title belongs before a body that a model may cut off."""
+    parts = (" ".join(texts_at(source, (path,))) for path in paths)
+    return " ".join(sorted(filter(None, parts), key=len))
 
 
 def read_embeddings(top: TopHits, path: str) -> Steps[Floats]:

@@ -1,7 +1,7 @@
 """The probe: a second search that reads the same ranking deeper, and nothing else."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.bare_query import bare_query
@@ -38,9 +38,10 @@ def probe(
     layout: IndexLayout,
     *,
     addresses: bool = False,
+    source: Sequence[str] = (),
     untyped: Collection[int] | None = None,
 ) -> Steps[Ranking]:
-    """The top of the ranking. With `untyped`, that of the `bare_query`."""
+    """The top of the ranking. `source` needs `addresses`. `untyped` makes it a `bare_query`."""
     depth = min(depth, layout.max_depth)
     body = {key: value for key, value in search.body.items() if key in _RANKING_KEYS}
     if "collapse" in search.body:
@@ -49,12 +50,12 @@ def probe(
         body = {key: value for key, value in body.items() if key not in ("rescore", "min_score")}
         if "query" in body and "q" not in search.params:
             body["query"] = bare_query(body["query"], untyped)
-    body |= {"size": depth, "track_total_hits": False, "_source": False}
+    body |= {"size": depth, "track_total_hits": False, "_source": list(source) or False}
     if addresses:
         body |= {"version": True, "seq_no_primary_term": True}
     else:
         body["stored_fields"] = "_none_"  # reading the ids costs more than the search
-    keep = _ADDRESSES if addresses else _SCORES
+    keep = _ADDRESSES + ("hits.hits._source",) * bool(source) if addresses else _SCORES
     reply = yield from search_again("probe", search, layout, body, keep, not search.multi)
     ranking = Ranking.of(served_hits(reply), depth)
     if not math.isfinite(ranking.scores.sum()):

@@ -22,6 +22,7 @@ class TopRanking:
     def __init__(self, search: Search, needs: Needs) -> None:
         self.search = search
         self.hit_depth = max(needs.documents, needs.points, needs.judged)
+        self._text_depth = needs.embedded
         self.depth = max(needs.scores, self.hit_depth)
         self.response: Json | None = None
         self.page: Ranking | None = None
@@ -63,10 +64,9 @@ class TopRanking:
     ) -> Steps[Ranking | None]:
         """Ask for what the page will lack, if anything."""
         search = self.search
-        served = search.size if search.first_page and search.whole else 0
+        page_depth = self._page_depth
         if self.first_page and not self.first_page.hits:
             return None
-        page_depth = self.page.depth if served and self.page else served
         # Hits that hold their text need no ids and no sequence numbers, the dear part of a probe.
         addresses = hits_wanted and not (text_held and page_depth >= self.hit_depth)
         if page_depth >= self.depth and not addresses:
@@ -78,6 +78,21 @@ class TopRanking:
             [probe(search, depth, layout), probe(search, self.hit_depth, layout, addresses=True)]
         )
         return Ranking(top.hits, scored.scores, scored.depth)
+
+    def probe_texts(self, layout: IndexLayout, paths: list[str]) -> Steps[TopHits | None]:
+        """The hits that an embedder reads. Asked for apart, so that no verdict depends on them."""
+        search, page, depth = self.search, self.first_page, self._text_depth
+        if not (depth and paths) or (page and not page.hits):
+            return None
+        is_served = self._page_depth >= depth and all(map(search.source.keeps, paths))
+        deep = None
+        if not is_served:
+            deep = yield from probe(search, depth, layout, addresses=True, source=paths)
+        yield from self.await_page()
+        if deep and not self._confirms(deep, layout):
+            raise Unavailable("documents_changed")
+        ranking = deep or self.page
+        return TopHits(ranking.hits[:depth], SourceFilter()) if ranking else None
 
     def accept(
         self, probed: Ranking | Unavailable | None, layout: IndexLayout
@@ -92,6 +107,12 @@ class TopRanking:
         if probed and probed.depth == layout.max_depth < self.depth:
             return Unavailable("result_window")
         return None
+
+    @property
+    def _page_depth(self) -> float:
+        """How far down the app's own page shows the ranking, or will."""
+        served = self.search.size if self.search.first_page and self.search.whole else 0
+        return self.page.depth if served and self.page else served
 
     def _confirms(self, probed: Ranking, layout: IndexLayout) -> bool:
         search, page = self.search, self.page

@@ -4,13 +4,13 @@ A hit that holds its text is analysed from that text, so no write can come betwe
 Any other is fetched by its id.
 """
 
-import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.mapping import Field
@@ -23,12 +23,14 @@ from qpp_search._fetch.readings import Reading
 from qpp_search._fetch.statistics import Corpus, Frequency, look_up
 from qpp_search._fetch.steps import Steps, ask_vectors
 from qpp_search._fetch.text_fields import TextField
-from qpp_search._fetch.word_table import count_by_word
-from qpp_search.predictors._bm25 import idf
+from qpp_search._fetch.word_table import Occurrences, read_by_word
+from qpp_search.predictors._bm25 import doc_freq_of, idf
 from qpp_search.predictors._evidence import Documents
+from qpp_search.predictors._geometry import Ints
 
 MAX_DOCUMENT = 1_000_000  # characters in one field
 
+_GAP = 100  # positions that the engine leaves between two values of a field
 _CELL = np.dtype([("term", "i8"), ("count", "f4"), ("idf", "f4"), ("background", "f4")])
 
 
@@ -37,11 +39,13 @@ class Vector(NamedTuple):
 
     cells: bytes  # a `_CELL` for each term; bytes, since they join faster than arrays
     spelling: str  # the terms, joined by NUL
+    positions: bytes  # an int32 for each occurrence, term by term; negative if they are not kept
+    extent: int  # the position after its last
 
     @property
     def nbytes(self) -> int:
         """Its weight in a cache."""
-        return len(self.cells) + self.spelling.__sizeof__() + 100
+        return len(self.cells) + len(self.positions) + self.spelling.__sizeof__() + 100
 
     @property
     def terms(self) -> list[str]:
@@ -51,11 +55,11 @@ class Vector(NamedTuple):
     def cell(self, term: str, reading: Reading, corpus: Corpus) -> tuple[float, Frequency]:
         """How often it holds a term, and the frequency that the term was weighted by."""
         _, count, rarity, share = np.frombuffer(self.cells, _CELL)[self.terms.index(term)].tolist()
-        documents = round((corpus.totals.documents + 1) / math.exp(rarity) - 0.5)
+        documents = float(doc_freq_of(rarity, corpus.totals.documents))
         return count, complex(documents, share * reading.words_in(corpus.totals))
 
 
-EMPTY = Vector(b"", "")
+EMPTY = Vector(b"", "", b"", 0)
 
 
 @dataclass
@@ -137,6 +141,22 @@ def as_documents(fields: list[FieldVectors]) -> Documents:
     return Documents(size, rows, cells["term"].copy(), counts, weights, background)
 
 
+def positions_of(fields: list[FieldVectors], size: int) -> Ints | None:
+    """Where each occurrence in `as_documents` stands, for the first hits. None if that is unknown.
+
+    A hit's fields count as one text, with the last of them first.
+    """
+    hits = list(zip(*(field.vectors[:size] for field in fields), strict=True))
+    positions = np.frombuffer(b"".join(v.positions for hit in hits for v in hit), np.int32)
+    if not len(positions) or positions.min() < 0:
+        return None
+    if len(fields) == 1:
+        return positions.astype(np.int64)
+    starts = [sum(v.extent for v in hit[n + 1 :]) for hit in hits for n in range(len(hit))]
+    sizes = [len(v.positions) // positions.itemsize for hit in hits for v in hit]
+    return np.asarray(positions + np.repeat(starts, sizes))
+
+
 def _read(
     misses: list[_Miss], reading: Reading, corpus: Corpus, result: FieldVectors
 ) -> Steps[dict[int, Vector]]:
@@ -144,10 +164,10 @@ def _read(
     misses = yield from _with_texts(misses, reading, result)
     if reading.by_word:
         documents = [miss.texts or () for miss in misses]
-        each, frequencies = yield from count_by_word(reading.target, corpus, documents)
+        each, frequencies = yield from read_by_word(reading.target, corpus, documents)
         counts = {miss.rank: terms for miss, terms in zip(misses, each, strict=True)}
     else:
-        counts = yield from _term_counts(misses, result)
+        counts = yield from _occurrences(misses, result)
         frequencies = yield from look_up(reading.target, corpus, chain(*counts.values()))
     weighted = _weigh(list(counts.values()), frequencies, reading, corpus)
     return dict(zip(counts, weighted, strict=True))
@@ -176,9 +196,11 @@ def _with_texts(misses: list[_Miss], reading: Reading, result: FieldVectors) -> 
     return readable
 
 
-def _term_counts(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, dict[str, int]]]:
+def _occurrences(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, Occurrences]]:
     entries = [
-        field.by_id(hit) if texts is None else field.artificial(texts, routing=str(hit["_id"]))
+        field.by_id(hit, positions=True)
+        if texts is None
+        else field.artificial(texts, routing=str(hit["_id"]), positions=True)
         for _, hit, field, texts in misses
     ]
     documents = yield from ask_vectors(misses[0].field.index if misses else "", entries)
@@ -188,12 +210,15 @@ def _term_counts(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, d
             result.problem = Unavailable("documents_changed")
         else:
             terms = document.vector.terms if document.vector else {}
-            counts[miss.rank] = {term: found.term_freq for term, found in terms.items()}
+            counts[miss.rank] = {
+                term: [token.position for token in found.tokens] or [-1] * found.term_freq
+                for term, found in terms.items()
+            }
     return counts
 
 
 def _weigh(
-    documents: list[dict[str, int]],
+    documents: list[Occurrences],
     frequencies: dict[str, Frequency],
     reading: Reading,
     corpus: Corpus,
@@ -202,11 +227,23 @@ def _weigh(
     known = np.fromiter(map(frequencies.__getitem__, terms), np.complex128, len(terms))
     cells = np.empty(len(terms), _CELL)
     cells["term"] = np.fromiter(map(hash, terms), np.int64) ^ term_id(reading.target, "")
-    cells["count"] = [count for document in documents for count in document.values()]
+    cells["count"] = [len(places) for document in documents for places in document.values()]
     cells["idf"] = idf(known.real, corpus.totals.documents)
     cells["background"] = np.maximum(known.imag, 1) / max(reading.words_in(corpus.totals), 1)
     ends = accumulate(map(len, documents))
-    return [
-        Vector(cells[end - len(document) : end].tobytes(), "\0".join(document))
-        for document, end in zip(documents, ends, strict=True)
-    ]
+    vectors = []
+    for document, end in zip(documents, ends, strict=True):
+        own, places = cells[end - len(document) : end], _without_gaps(document)
+        extent = int(places.max(initial=-1)) + 1
+        vectors.append(Vector(own.tobytes(), "\0".join(document), places.tobytes(), extent))
+    return vectors
+
+
+def _without_gaps(document: Occurrences) -> NDArray[np.int32]:
+    """Its positions, as if the values of an array or of `copy_to` were one text."""
+    places = np.fromiter(chain(*document.values()), np.int32)
+    if places.max(initial=0) >= _GAP:
+        ordered = np.sort(places)
+        gaps = np.diff(ordered, prepend=0) // _GAP
+        places -= gaps.cumsum()[ordered.searchsorted(places)] * _GAP
+    return places

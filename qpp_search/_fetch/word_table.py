@@ -5,7 +5,6 @@ several, as with trigrams, the rarest of them shows how common the word can be.
 """
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterable
 from itertools import accumulate, chain
 
@@ -14,6 +13,7 @@ from qpp_search._fetch.statistics import Analysis, Corpus, Frequency, Totals, an
 from qpp_search._fetch.steps import Steps
 from qpp_search._fetch.text_fields import TextField
 
+Occurrences = dict[str, list[int]]  # the positions of each term in a document
 Entry = tuple[str, Frequency]  # a word's term, which is empty if the analyzer drops it
 _ENTRY_BYTES = 260
 _SURE_WORD = "notebooks"
@@ -31,10 +31,10 @@ def analyse_by_word(target: TextField, text: str) -> Steps[Analysis]:
     return Analysis(spans, {term: value for term, value in table.values() if term}, totals)
 
 
-def count_by_word(
+def read_by_word(
     target: TextField, corpus: Corpus, documents: list[tuple[str, ...]]
-) -> Steps[tuple[list[dict[str, int]], dict[str, Frequency]]]:
-    """Each document's terms with their counts, and the terms' frequencies in the corpus."""
+) -> Steps[tuple[list[Occurrences], dict[str, Frequency]]]:
+    """Each document's terms, and the terms' frequencies in the corpus."""
     words = [split_words(" ".join(texts)) for texts in documents]
     known = corpus.words.known
     table = {word: known.get(word) for word in set(chain(*words))}
@@ -43,8 +43,12 @@ def count_by_word(
         learnt, _ = yield from _entries(target, unknown)
         corpus.words.learn(learnt, _ENTRY_BYTES)
     entries = {word: entry or learnt[word] for word, entry in table.items()}
-    counts = [Counter(filter(None, (entries[word][0] for word in each))) for each in words]
-    return list(map(dict, counts)), dict(entries.values())
+    read: list[Occurrences] = [{} for _ in words]
+    for occurrences, each in zip(read, words, strict=True):
+        for position, word in enumerate(each):
+            occurrences.setdefault(entries[word][0], []).append(position)
+        occurrences.pop("", None)
+    return read, dict(entries.values())
 
 
 def _entries(target: TextField, words: Iterable[str]) -> Steps[tuple[dict[str, Entry], Totals]]:

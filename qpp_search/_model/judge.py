@@ -43,30 +43,39 @@ def best_passage(query: str, text: str) -> str:
     return passages[merit.index(max(merit))]
 
 
-@cache
-def _cross_encoder(name: str) -> Judge:
-    import torch
-    from sentence_transformers import CrossEncoder
+class _CrossEncoder:
+    """A judge from sentence-transformers."""
 
-    try:
-        # Logits, whatever the model's own default: a sigmoid rounds confident scores together.
-        model = CrossEncoder(name, activation_fn=lambda logits: logits)
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise OptionError(f"judge: the cross-encoder {name!r} did not load: {cause}") from error
-    if model.num_labels != 1:
-        raise OptionError(f"judge: {name!r} gives {model.num_labels} scores for a text, not one.")
-    on_cpu = model.device.type == "cpu"
-    knows_cpu = hasattr(torch.cpu, "get_capabilities")  # older releases do not
-    if on_cpu and knows_cpu and torch.cpu.get_capabilities().get("avx512_bf16"):
-        model.to(torch.bfloat16)  # over twice as fast, and a logit moves by about .01
-    batch = 1 if on_cpu else 32  # on a CPU, padding costs more than batching saves
-    lock = threading.Lock()  # a tokenizer cannot be shared between threads
+    def __init__(self, name: str) -> None:
+        import torch
+        from sentence_transformers import CrossEncoder
 
-    def score(query: str, texts: list[str]) -> Sequence[float]:
+        try:
+            # Logits, whatever the model's own default: a sigmoid rounds confident scores together.
+            model = self._model = CrossEncoder(name, activation_fn=lambda logits: logits)
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise OptionError(f"judge: the cross-encoder {name!r} did not load: {cause}") from error
+        if model.num_labels != 1:
+            raise OptionError(
+                f"judge: {name!r} gives {model.num_labels} scores for a text, not one."
+            )
+        on_cpu = model.device.type == "cpu"
+        knows_cpu = hasattr(torch.cpu, "get_capabilities")  # older releases do not
+        if on_cpu and knows_cpu and torch.cpu.get_capabilities().get("avx512_bf16"):
+            model.to(torch.bfloat16)  # over twice as fast, and a logit moves by about .01
+        self._batch = 1 if on_cpu else 32  # on a CPU, padding costs more than batching saves
+        self._lock = threading.Lock()  # a tokenizer cannot be shared between threads
+
+    def __call__(self, query: str, texts: list[str]) -> Sequence[float]:
         pairs = [(query[:_READABLE], best_passage(query, text)) for text in texts]
-        with lock:
-            logits = model.predict(pairs, batch_size=batch, show_progress_bar=False)
+        with self._lock:
+            logits = self._model.predict(pairs, batch_size=self._batch, show_progress_bar=False)
         return [float(logit) for logit in logits]
 
-    return score
+    def pieces(self, text: str) -> list[str]:
+        with self._lock:
+            return list(self._model.tokenizer.tokenize(text, verbose=False))
+
+
+_cross_encoder = cache(_CrossEncoder)

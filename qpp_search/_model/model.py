@@ -51,7 +51,11 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     quality: list[Number]  # a weight for each column of `basis`
     junk: list[list[Number]]  # each regression's weight for each feature, then its intercept
     reference: list[Share]  # evenly spaced quantiles of the reference queries' ease
-    regime: list[Number] = []  # added to the features' weights as far as queries have many answers
+    # For `calibrate`: the weights of features that are standardised within one index, and what is
+    # added to those as far as its queries have many answers.
+    local: list[Number] = []
+    regime: list[Number] = []
+    caution: Number = 0.0  # added to the log-odds of junk
     estimate: Estimate | None = None
     groups: tuple[str, ...] = ()  # of the features that it reads, in order
 
@@ -68,6 +72,7 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
             and set(map(len, self.junk)) == {features + 1}
             and len(self.quality) == features + 1 + 2 * WAVES
             and len(self.regime) in (0, features)
+            and len(self.local) in (0, len(self.regime))
             and len(self.reference) > 1
             and self.reference == sorted(self.reference)
         )
@@ -76,6 +81,7 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         """The standardised features, a 1, and the waves. Of one search, or a row for each."""
         center, scale = self._arrays[:2]
         standard = np.arcsinh((features - center) / scale) * _SOFT_LIMIT
+        standard[np.isnan(standard)] = 0  # what is not known is taken to be usual
         angles = standard @ _directions(len(center))
         one = np.ones_like(standard[..., :1])
         return np.concatenate([standard, one, np.cos(angles), np.sin(angles)], axis=-1)
@@ -88,7 +94,8 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
 
     def ease(self, basis: Floats) -> Floats:
         """From 0 to 1. Higher means better results."""
-        return logistic(basis @ self._arrays[2]) * logistic(-_DECISIVE * self.junk_logit(basis))
+        on_topic = logistic(-_DECISIVE * (self.junk_logit(basis) + self.caution))
+        return logistic(basis @ self._arrays[2]) * on_topic
 
     def difficulty(self, ease: Floats) -> Floats:
         """The share of the reference that is easier. Past its ends, the order is still kept."""

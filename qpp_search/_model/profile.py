@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from qpp_search._model.features.group import DEEP, TOP
+from qpp_search._model.features.meaning import EMBEDDED
 from qpp_search._model.model import Model, Number
 from qpp_search._model.signals import signals
 from qpp_search._model.views import VIEWS, FeatureInputs, views_of
@@ -22,8 +23,6 @@ from qpp_search.predictors.definition import Needs
 FORMAT = 1  # fixes the waves, and each group of features: a change to one needs a new number
 BUILTIN = Path(__file__).with_name("builtin.json")
 MAX_BYTES = 5_000_000
-# A model that lists no groups reads those of its view that are among these.
-_FIRST_GROUPS = {"shape", "level", "hits", "draws", "query", "judged", "fused"}
 # The reasons for which an input can be missing from every search of an index.
 LASTING_LACKS = (
     *("forbidden", "unsupported", "remote_index", "result_window", "unrepeatable"),
@@ -52,12 +51,14 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     sigma_depth: int | None = None  # the best k for `sigma@k`, found by `fit`
     made_with: str | None = None  # the richest view that its own searches had, a judge aside
     made_without: tuple[str, ...] = ()  # the reasons that they had no richer one
+    helps: dict[str, bool] = {}  # the judge or the embedder serves every search, or none
     ranges: dict[str, tuple[Number, Number]]  # of phm1@k and phmvar@k, for phmcomb@k
     models: dict[str, Model]  # by view
 
-    def needs(self, judged: bool) -> Needs:
+    def needs(self, judged: bool, embedded: bool) -> Needs:
         """The evidence that its richest model reads."""
-        return Needs(scores=DEEP, documents=TOP, judged=TOP if judged else 0, query=True)
+        lexical = Needs(scores=DEEP, documents=TOP, query=True)
+        return lexical | Needs(judged=TOP * judged, embedded=EMBEDDED * embedded)
 
     def suits(self, fields: Collection[str] | None, others: Collection[str] = ()) -> bool:
         """False only if both name fields, and they differ by more than `others`."""
@@ -69,13 +70,14 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
         if not len(evidence.scores):
             nothing = self._expected(0.0, 0.0, 0.0) if self.metric else None
             return Verdict(1.0, True, ["no_hits"], nothing)
+        evidence = self._without_doubtful_helpers(evidence)
         view = next((view for view in views_of(evidence) if view in self.models), None)
         if view is None:
             return Verdict()
         model, inputs = self.models[view], FeatureInputs(evidence, VIEWS[view].depth)
         basis = model.basis(inputs.features(model.groups))
         ease = model.ease(basis)
-        if np.isnan(ease):
+        if not np.isfinite(inputs.curve.drops).all():
             return Verdict()
         difficulty = float(model.difficulty(ease))
         hard = difficulty >= self.threshold
@@ -89,6 +91,16 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     def to_json(self) -> bytes:
         """The content of its file."""
         return msgspec.json.encode(self) + b"\n"
+
+    def _without_doubtful_helpers(self, evidence: Evidence) -> Evidence:
+        """The lexical verdict stands if a model may not know the texts."""
+        meaning = evidence.meaning
+        if meaning and not self.helps.get("embedder", meaning.suits and meaning.is_sound):
+            evidence = replace(evidence, meaning=None)
+        doubted = evidence.judge_scores is not None and evidence.repeatable
+        if doubted and not self.helps.get("judge", evidence.judge_suits):
+            evidence = replace(evidence, judge_scores=None)
+        return evidence
 
     def _expected(self, value: float, low: float, high: float) -> Expected:
         return {"metric": self.metric or "", "value": value, "low": low, "high": high}
@@ -122,14 +134,16 @@ def load_profile(path: str | os.PathLike[str]) -> Profile:
     if not profile.models:
         raise _damaged(path, "it has no model")
     for view, model in profile.models.items():
-        known = VIEWS[view].groups if view in VIEWS else ()
+        known = VIEWS[view].known_groups if view in VIEWS else ()
         if unknown := set(model.groups).difference(known):
             raise ProfileError(
                 f"the profile {path} reads the features {min(unknown)!r}, which this version of "
                 f"qpp_search does not have for {view!r}; upgrade, or run calibrate or fit again."
             )
-        groups = model.groups or tuple(group for group in known if group in _FIRST_GROUPS)
+        groups = model.groups or (VIEWS[view].first_groups if known else ())
         model = profile.models[view] = msgspec.structs.replace(model, groups=groups)
+        if view == "full_judge" and groups == VIEWS[view].first_groups:
+            profile.helps.setdefault("judge", True)  # it was made when a judge always served
         if not (groups and model.is_whole()):
             raise _damaged(path, f"its model {view!r} has the wrong shape")
     for name, (low, high) in profile.ranges.items():

@@ -13,11 +13,13 @@ EXPLANATIONS = {
     "flat_scores": "The top hits score much the same as those far below them.",
     "no_clear_winner": "The first hit scores hardly more than the next ones.",
     "scattered_results": "The top hits have little in common with each other.",
+    "meaning_mismatch": "The top hits hold the query's words, but are about something else.",
     "judged_irrelevant": "The judge finds that none of the top hits answers the query.",
     "better_hit_below": "The judge prefers a lower hit to the first, so reranking may help.",
     "no_single_cause": "Several signs are a little worse than usual, and none stands out.",
 }
 
+_FAR = 0.35  # a cosine
 _LOW = -0.5  # deviations below the usual
 
 
@@ -34,6 +36,9 @@ def signals(inputs: FeatureInputs, standard: Mapping[str, float]) -> list[str]:
         held = query.in_hits[:TOP] > 0
         found["unmatched_terms"] = not held.any(axis=0).all()
         found["weak_match"] = 2 * held.sum(axis=1).max() <= len(query.words)
+        if (meaning := inputs.evidence.meaning) and inputs.evidence.content:
+            words, is_far = inputs.content.held, meaning.cosines[:TOP].max() < _FAR
+            found["meaning_mismatch"] = is_far and 2 * words.sum(axis=1).max() >= words.shape[1]
     if len(logits):
         found["judged_irrelevant"] = logits.max() < 0
         found["better_hit_below"] = logits.max() > max(logits[0] + 2, 0)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qpp_search._model.features import judged, scores, terms
+from qpp_search._model.features import judged, meaning, order, scores, terms
 from qpp_search._model.features.group import DEEP, TOP, FeatureGroup
 from qpp_search.predictors._evidence import Evidence
 from qpp_search.predictors._geometry import Floats
@@ -19,7 +19,16 @@ GROUPS: dict[str, FeatureGroup[Any]] = {
     "query": terms.QUERY,
     "judged": judged.JUDGED,
     "fused": judged.FUSED,
+    "content_hits": terms.HITS.on("content"),
+    "content_draws": terms.DRAWS.on("content"),
+    "content_query": terms.QUERY.on("content"),
+    "content_fused": judged.FUSED.on("content_fusion"),
+    "setting": terms.SETTING,
+    "order": order.ORDER,
+    "leads": order.LEADS,
+    "meaning": meaning.MEANING,
 }
+HELPERS = {"judge", "embedder"}  # the inputs that a language model gives
 
 
 class View(NamedTuple):
@@ -28,18 +37,29 @@ class View(NamedTuple):
     depth: int
     needs: set[str]  # see `views_of`
     groups: tuple[str, ...]
+    first_groups: tuple[str, ...] = ()  # those that a model reads if it lists none
+
+    @property
+    def known_groups(self) -> tuple[str, ...]:
+        """All that a stored model may read."""
+        return tuple(dict.fromkeys((*self.groups, *self.first_groups)))
 
 
-_LEXICAL = ("shape", "hits", "draws", "query")
+LEXICAL = ("shape", "content_hits", "content_draws", "content_query", "setting", "order", "leads")
+_JUDGED = ("judged", "content_fused")
+_FIRST = ("shape", "hits", "draws", "query")
+_FULL = {"deep", "terms"}
 # The richest comes first.
 VIEWS = {
-    "full_judge": View(DEEP, {"deep", "terms", "judge"}, (*_LEXICAL, "judged", "fused")),
-    "full": View(DEEP, {"deep", "terms"}, _LEXICAL),
-    "judge": View(TOP, {"judge"}, ("judged",)),
-    "page_terms": View(TOP, {"page", "terms"}, _LEXICAL),
-    "scores": View(DEEP, {"deep"}, ("shape",)),
-    "page": View(TOP, {"page"}, ("shape",)),
-    "vector": View(TOP, {"vector"}, ("shape", "level")),
+    "full_both": View(DEEP, _FULL | HELPERS, (*LEXICAL, *_JUDGED, "meaning")),
+    "full_judge": View(DEEP, _FULL | {"judge"}, (*LEXICAL, *_JUDGED), (*_FIRST, "judged", "fused")),
+    "full_embedder": View(DEEP, _FULL | {"embedder"}, (*LEXICAL, "meaning")),
+    "full": View(DEEP, _FULL, LEXICAL, _FIRST),
+    "judge": View(TOP, {"judge"}, ("judged",), ("judged",)),
+    "page_terms": View(TOP, {"page", "terms"}, LEXICAL, _FIRST),
+    "scores": View(DEEP, {"deep"}, ("shape",), ("shape",)),
+    "page": View(TOP, {"page"}, ("shape",), ("shape",)),
+    "vector": View(TOP, {"vector"}, ("shape", "level"), ("shape", "level")),
 }
 
 
@@ -50,15 +70,14 @@ def feature_names(groups: Iterable[str]) -> list[str]:
 
 def views_of(evidence: Evidence) -> list[str]:
     """Those whose inputs a search with hits has, richest first."""
-    query, documents, judge = evidence.query, evidence.documents, evidence.judge_scores
+    content, judge = evidence.content, evidence.judge_scores
     count = len(evidence.own_scores) if evidence.repeatable else 0
     has = {
         "page": count > 1 or evidence.is_complete,
         "deep": count >= DEEP or evidence.is_complete,
-        "terms": (documents and len(documents.rows))
-        and (query and query.in_hits is not None and query.in_hits.size)
-        and min(query.doc_count, query.token_count) > 0,
+        "terms": content and min(content.query.doc_count, content.query.token_count) > 0,
         "judge": judge is not None and len(judge) and np.isfinite(judge).all(),
+        "embedder": evidence.meaning,
         "vector": not evidence.repeatable,
     }
     return [name for name, view in VIEWS.items() if all(has[need] for need in view.needs)]
@@ -80,9 +99,14 @@ class FeatureInputs:
     @cached_property
     def match(self) -> terms.Match:
         """How the top hits hold the query's words."""
-        query, documents = self.evidence.narrowed or (self.evidence.query, self.evidence.documents)
-        assert query and documents
-        return terms.Match(query, documents, self.curve)
+        assert self.evidence.as_analysed
+        return terms.Match(self.evidence.as_analysed, self.curve)
+
+    @cached_property
+    def content(self) -> terms.Match:
+        """The same, for the words that carry its content."""
+        assert self.evidence.content
+        return terms.Match(self.evidence.content, self.curve)
 
     @cached_property
     def logits(self) -> Floats:
@@ -99,3 +123,19 @@ class FeatureInputs:
     def fusion(self) -> judged.Fusion:
         """Those, together with the engine's scores."""
         return judged.Fusion(self.logits, self.match)
+
+    @property
+    def content_fusion(self) -> judged.Fusion:
+        """The same, for the content words."""
+        return judged.Fusion(self.logits, self.content)
+
+    @cached_property
+    def placing(self) -> order.Placing:
+        """Where the top hits hold the content words."""
+        return order.Placing(self.content)
+
+    @property
+    def closeness(self) -> meaning.Closeness:
+        """The embedder's cosines, together with the engine's scores."""
+        assert self.evidence.meaning
+        return meaning.Closeness(self.evidence.meaning, self.curve)

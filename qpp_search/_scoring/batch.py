@@ -2,6 +2,7 @@
 
 import math
 import time
+from concurrent.futures import Future
 from typing import Any
 
 from msgspec import json
@@ -14,7 +15,9 @@ from qpp_search._dsl.reasons import Unavailable, internal_error
 from qpp_search._dsl.search import Search, snapshot, split_call
 from qpp_search._fetch.caches import Caches
 from qpp_search._fetch.steps import Steps, together
+from qpp_search._model.features.meaning import EMBEDDED
 from qpp_search._scoring.collector import EvidenceCollector
+from qpp_search._scoring.embedding import Outcome
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.result import ScoredSearch, empty_block
 from qpp_search._scoring.scoring import score
@@ -78,6 +81,17 @@ class SearchBatch:
         except Exception as error:
             for faults in self._faults.values():
                 faults.append(internal_error(error))
+
+    def embed(self) -> list[Future[Outcome]]:
+        """Start the embedder on each search that has its texts, and can use their meaning."""
+        jobs = []
+        for found in (collector.found for collector in self._faults):
+            text, embedding = found.subject.text, self._options.embedding
+            if embedding and text and found.hit_texts and found.repeatable:
+                texts = [text, *found.hit_texts[:EMBEDDED]]
+                found.meaning = embedding.start(texts, waits=self.ends == math.inf)
+                jobs.append(found.meaning)
+        return jobs
 
     def score(self) -> list[ScoredSearch]:
         """A result for each search, from what has been collected."""

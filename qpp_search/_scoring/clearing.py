@@ -33,16 +33,18 @@ class Clearing:
         in_hits: Floats,
     ) -> None:
         self.matched: set[int] = set()  # the views that cleared a word
+        self.used: dict[int, list[Term]] = {}  # the terms that cleared each word in full, by column
         self._text, self._views, self._loose = text, views, loose
         self._values, self._in_hits = values, in_hits
         self._tries = 0
+        self._terms: list[Term] = []  # those of the word at hand
 
     def clear(self, word: TypedWord, column: int) -> Frequency | None:
         """If no hit holds the word itself, gives the frequency of what stands in for it."""
         counts = self._in_hits[:, column]
         if not (word.other_terms or self._loose or self._values) or counts.all():
             return None
-        was_held = counts.any()
+        was_held, self._terms = counts.any(), self.used.setdefault(column, [])
         used = [self._fill(counts, term) for term in word.other_terms]
         self._tries += 1
         if self._loose & (Loose.PREFIX | Loose.INFIX) and self._tries <= _MAX_TRIES:
@@ -74,6 +76,7 @@ class Clearing:
                 count, frequency = vector.cell(spelling, view.reading, view.corpus)
                 counts[rank] = weight * count
                 self.matched.add(number)
+        self._terms += [term] * (frequency is not None and weight == 1)
         return frequency
 
     def _completions(self, word: TypedWord) -> Iterator[Term]:

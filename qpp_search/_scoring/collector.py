@@ -8,8 +8,7 @@ The first search on an index loads its layout before that.
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import json
 
@@ -19,40 +18,24 @@ from qpp_search._dsl.ranking import Ranking, served_hits
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.search import Search
 from qpp_search._fetch.caches import Caches
-from qpp_search._fetch.hits import TopHits, holds, read_embeddings, read_texts, read_values
+from qpp_search._fetch.hits import (
+    TopHits,
+    holds,
+    text_paths,
+)
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.probe import probe
-from qpp_search._fetch.relatives import has_relatives, with_relatives
 from qpp_search._fetch.steps import Steps, together
-from qpp_search._fetch.subject import Subject, SubjectFinder, subject_of_query
+from qpp_search._fetch.subject import SubjectFinder, subject_of_query
 from qpp_search._fetch.survey import survey
 from qpp_search._fetch.templates import render
 from qpp_search._fetch.top_ranking import TopRanking
-from qpp_search._fetch.vectors import fetch_vectors
 from qpp_search._fetch.views import FieldView, analyse_query
-from qpp_search._model.features.group import TOP
+from qpp_search._scoring.findings import Findings
+from qpp_search._scoring.hit_reader import HitReader
 from qpp_search._scoring.options import Options
-from qpp_search._scoring.typed_words import typed_words
-from qpp_search.predictors._geometry import Floats
 
-T = TypeVar("T")
-
-_LONGEST_VALUE = 100  # characters of a text that may be an article number or the like
 _SETTLED = 1.0  # seconds before a mapping that lacks the field searched is read again
-
-
-@dataclass
-class Findings:
-    """What a collector has so far. Only it writes here, and they are usable wherever it stops."""
-
-    subject: Subject
-    repeatable: bool  # False once the search is known to be one that we cannot repeat
-    problems: list[Unavailable] = field(default_factory=list)  # in no order
-    bare: Ranking | None = None  # scored by the typed text alone
-    views: list[FieldView] = field(default_factory=list)
-    values: list[tuple[str, ...]] = field(default_factory=list)  # each hit's keywords and numbers
-    embeddings: Floats | None = None
-    hit_texts: list[str] | None = None
 
 
 class EvidenceCollector:
@@ -75,7 +58,7 @@ class EvidenceCollector:
         """Fill `found`."""
         if self.search.template is not None and not self.skip:
             (rendered,) = yield from together([render(self.search)])
-            if not (search := self._had(rendered)):
+            if not (search := self.found.had(rendered)):
                 return
             self._take(search)
         try:
@@ -115,8 +98,10 @@ class EvidenceCollector:
                 layout = newer
                 yield from self._first_round(layout)
         yield from self._check_page()
-        if layout:
-            yield from self._second_round(layout)
+        if layout and (top := self.top.hits()).hits:
+            found, caches = self.found, self._caches
+            reader = HitReader(found, search, layout, self._options, caches, self._identity)
+            yield from reader.read(top)
 
     def _read_for_the_log(self) -> Steps[None]:
         """A search that is skipped still has its text and its filters logged."""
@@ -131,7 +116,7 @@ class EvidenceCollector:
         try:
             return (yield from self._caches.layout(self._identity, self.top, reload))
         except Unavailable as problem:
-            return self._had(problem.with_traceback(None)), False
+            return self.found.had(problem.with_traceback(None)), False
 
     def _read(self, layout: IndexLayout | None) -> Findings:
         """What the search is about, as far as `layout` tells."""
@@ -162,12 +147,13 @@ class EvidenceCollector:
         branches: list[Steps[Any]] = [
             self._probe(layout),
             self._probe_bare(layout),
+            self._probe_texts(layout),
             *(analyse_query(reading, subject.text) for reading in readings),
         ]
         if subject.unsurveyed:
             branches.append(survey(layout, subject.unsurveyed, subject.wants_labels))
-        probed, bare, *analyses = yield from together(branches)
-        if subject.unsurveyed and self._had(analyses.pop()):
+        probed, bare, deep_hits, *analyses = yield from together(branches)
+        if subject.unsurveyed and self.found.had(analyses.pop()):
             found = self.found = self._read(layout)
             if not found.subject.asks_as(subject):
                 return (yield from self._first_round(layout))
@@ -176,9 +162,9 @@ class EvidenceCollector:
         if problem := self.top.accept(probed, layout):
             found.problems.append(problem)
             found.repeatable &= problem.code != "unrepeatable"
-        found.bare = self._had(bare)
+        found.bare, found.deep_hits = found.had(bare), deep_hits
         for reading, result in zip(readings, analyses, strict=True):
-            if analysed := self._had(result):
+            if analysed := found.had(result):
                 corpus, moved = self._caches.corpus((self._identity, reading.key), analysed[0])
                 self._moved |= moved
                 found.views.append(FieldView(reading, corpus, *analysed))
@@ -197,6 +183,12 @@ class EvidenceCollector:
         if not (self.found.repeatable and subject.text and differs) or (page and not page.hits):
             return None
         return (yield from probe(self.search, self.top.depth, layout, untyped=subject.untyped))
+
+    def _probe_texts(self, layout: IndexLayout) -> Steps[TopHits | None]:
+        subject = self.found.subject
+        if not (self._options.embedding and self.found.repeatable and subject.text):
+            return None
+        return (yield from self.top.probe_texts(layout, text_paths(subject.targets)))
 
     def _doubts(self, layout: IndexLayout) -> bool:
         """Whether this search shows that the layout may be out of date."""
@@ -227,60 +219,3 @@ class EvidenceCollector:
         lone = len(ranking.scores) == 1 and has_text
         if (len(scores) == 1 and not lone) or not (scores or search.parsed.ranks or has_text):
             raise Unavailable("constant_scores")
-
-    def _second_round(self, layout: IndexLayout) -> Steps[None]:
-        found, options, needs = self.found, self._options, self._options.needs
-        top = self.top.hits()
-        if not top.hits:
-            return
-        branches = []
-        if options.vector_field and needs.points:
-            branches.append(self._embeddings(top[: needs.points], options.vector_field))
-        if found.subject.readings:
-            branches.append(self._words(top, layout))
-        for result in (yield from together(branches)):
-            self._had(result)
-
-    def _words(self, top: TopHits, layout: IndexLayout) -> Steps[None]:
-        found, options, needs = self.found, self._options, self._options.needs
-        subject = found.subject
-        if has_relatives(subject):
-            if not found.repeatable:  # their query is a part of the app's
-                return
-            top = yield from with_relatives(top, subject, self.search, layout)
-        depth = needs.documents if options.vector_field else max(needs.documents, needs.points)
-        branches = [self._vectors(view, top[:depth], layout) for view in found.views]
-        if needs.judged and subject.text:
-            branches.append(self._texts(top[: needs.judged]))
-        for result in (yield from together(branches)):
-            self._had(result)
-        if subject.exact and 0 < len(subject.text or "") <= _LONGEST_VALUE and not self._is_plain():
-            found.values = yield from read_values(top[:TOP], subject.exact)
-
-    def _is_plain(self) -> bool:
-        """Whether the first hit's text holds every word, so that no keyword has to explain it."""
-        views = self.found.views
-        firsts = [view.vectors.vectors[0].terms if view.vectors else [] for view in views]
-        words = typed_words(views) if views else []
-        return bool(words) and all(any(t in firsts[n] for n, t in word.terms) for word in words)
-
-    def _vectors(self, view: FieldView, top: TopHits, layout: IndexLayout) -> Steps[None]:
-        caches, size = self._caches, view.corpus.nbytes
-        view.vectors = yield from fetch_vectors(
-            top, view.reading, view.corpus, layout, caches.vectors
-        )
-        self._had(view.vectors.problem)
-        if view.corpus.nbytes != size:
-            caches.corpora.put((self._identity, view.reading.key), view.corpus)
-
-    def _embeddings(self, top: TopHits, path: str) -> Steps[None]:
-        self.found.embeddings = yield from read_embeddings(top, path)
-
-    def _texts(self, top: TopHits) -> Steps[None]:
-        self.found.hit_texts = yield from read_texts(top, self.found.subject.targets)
-
-    def _had(self, result: T | Unavailable) -> T | None:
-        if isinstance(result, Unavailable):
-            self.found.problems.append(result)
-            return None
-        return result

@@ -11,10 +11,13 @@ from os import PathLike
 from typing import Any
 
 from qpp_search._dsl.source import matches
+from qpp_search._model.embedder import Embedder
 from qpp_search._model.judge import load_judge
 from qpp_search._model.profile import Profile, builtin_profile, load_profile
+from qpp_search._model.vector_file import VectorFile
 from qpp_search._runtime.terminal import suggestion
 from qpp_search._scoring.deadline import Deadline
+from qpp_search._scoring.embedding import Embedding
 from qpp_search.errors import OptionError, ProfileError
 from qpp_search.logs._log import sinks_from
 from qpp_search.predictors._catalog import DEFAULT_NAMES, predictor
@@ -23,6 +26,7 @@ from qpp_search.predictors.definition import Needs
 DEFAULTS: dict[str, Any] = {
     "predictors": DEFAULT_NAMES,
     **dict.fromkeys(("fields", "vector_field", "query_text", "profile", "judge")),
+    **dict.fromkeys(("embedder", "embedding_cache")),
     **dict.fromkeys(("log", "redact", "on_prediction")),
     "mode": "inline",
     "sample": 1.0,
@@ -66,6 +70,7 @@ class Options:
         for each in self.profiles.values():
             self._check(each)
         self.judge = None if given["judge"] is None else load_judge(given["judge"])
+        self.embedding = _embedding(given["embedder"], given["embedding_cache"])
         self.sinks = sinks_from(given["log"])
         self.makes_records = bool(self.sinks or self.on_prediction)
         if self.background and not self.makes_records:
@@ -74,7 +79,8 @@ class Options:
                 "Nothing is scored: mode='background' has no `log` or `on_prediction` to report to."
             )
         self.predictor_needs = reduce(or_, (p.needs for p in self.predictors), Needs())
-        wanted = (each.needs(self.judge is not None) for each in self.profiles.values())
+        helpers = self.judge is not None, self.embedding is not None
+        wanted = (each.needs(*helpers) for each in self.profiles.values())
         self.needs = reduce(or_, wanted, self.predictor_needs | (needs or Needs()))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -101,6 +107,14 @@ class Options:
                 f"The profile {profile.name!r} was made for the fields "
                 f"{list(profile.fields or ())}, not for {list(self.fields or ())}."
             )
+
+
+def _embedding(embedder: Any, path: Any) -> Embedding | None:
+    if path is not None and not (embedder is not None and isinstance(path, str | PathLike)):
+        raise OptionError("embedding_cache must be a file's path, and needs an embedder.")
+    if embedder is None:
+        return None
+    return Embedding(Embedder(embedder), None if path is None else VectorFile(path))
 
 
 def _function(option: str, value: Any) -> Callable[..., Any] | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from qpp_search._context import given_context
 from qpp_search._dsl.reasons import Unavailable
+from qpp_search._fetch.text_fields import TextField
 from qpp_search._model.profile import Profile, Verdict
 from qpp_search._prediction import Prediction, Status
 from qpp_search._scoring.options import Options
@@ -37,6 +38,7 @@ class ScoredSearch:
     lacks: set[str] = field(default_factory=set)  # why the verdict missed inputs, as reason codes
     filters: list[str] = field(default_factory=list)  # the names of the fields filtered on
     total_hits: int | None = None
+    targets: list[TextField] = field(default_factory=list)  # the fields that were read
 
 
 def make_block(

@@ -19,7 +19,7 @@ from qpp_search._scoring.options import Options
 from qpp_search._scoring.publisher import Publisher
 from qpp_search._scoring.result import ScoredSearch, empty_block
 from qpp_search._sending.drivers import OwnLoop, Pending, Tasks, Threads
-from qpp_search._sending.run import OVERTIME, Run
+from qpp_search._sending.run import OVERTIME, Run, time_left
 from qpp_search._sending.sender import Sender
 
 Finish = Callable[[object], Coroutine[Any, Any, object]]  # takes the reply to the app's call
@@ -99,6 +99,8 @@ class Scorer:
         await collecting.finish(batch.ends)
         if collecting.was_late:
             self._warm_up(batch, collecting)
+        if jobs := batch.embed():
+            await self.driver.wait(list(map(self.driver.adopt, jobs)), time_left(batch.ends))
         # 3. Score. A stage that needs the verdict and more requests would follow, through `_send`.
         scored = await self.driver.compute(batch.score) if batch.is_slow else batch.score()
         # 4. Publish.
@@ -126,6 +128,11 @@ class Scorer:
             return
         again = batch.repeated(time.monotonic() + OVERTIME)
         run = self._send(again, again.collect(), earlier=late)
-        job = self.driver.detach(run.finish(again.ends))
+
+        async def finish() -> None:
+            await run.finish(again.ends)
+            again.embed()
+
+        job = self.driver.detach(finish())
         self._warm_ups[job] = run
         job.add_done_callback(self._warm_ups.pop)

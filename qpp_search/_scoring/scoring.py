@@ -6,10 +6,12 @@ import numpy as np
 
 from qpp_search._dsl.ranking import is_incomplete, served_hits, total_hits
 from qpp_search._dsl.reasons import Unavailable, foremost
+from qpp_search._model.familiarity import suits
 from qpp_search._model.judge import Judge
 from qpp_search._model.profile import Profile, Verdict
 from qpp_search._prediction import Status
-from qpp_search._scoring.collector import EvidenceCollector, Findings
+from qpp_search._scoring.collector import EvidenceCollector
+from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.result import Assessment, ScoredSearch, make_block
 from qpp_search._scoring.trust import is_trusted, lacks_of
@@ -19,6 +21,7 @@ from qpp_search.predictors._geometry import Floats
 
 Problems = list[Unavailable]
 
+_PENDING = Unavailable("embedding_pending")
 _OF_AN_EMPTY_PAGE = ("incomplete_results", "ambiguous_text")
 
 
@@ -54,6 +57,7 @@ def score(
         {lack.code for lack in lacks},
         subject.filters,
         total_hits(response),
+        subject.targets,
     )
 
 
@@ -82,7 +86,7 @@ def _evidence(collector: EvidenceCollector, profile: Profile) -> Evidence | None
         match = WordMatch(subject.text, views, subject.loose, found.values)
         evidence.documents, evidence.query = match.documents, match.query
         evidence.query_length = int(evidence.query.counts.sum())
-        evidence.narrowed = match.narrowed()
+        evidence.as_analysed, evidence.content = match.for_models()
     elif whole:
         evidence.documents = documents_of(views)
     return evidence
@@ -97,11 +101,8 @@ def _assess(
     profile: Profile,
 ) -> Assessment:
     subject = found.subject
-    if trusted and options.judge and subject.text and found.hit_texts:
-        try:
-            evidence.judge_scores = _judged(options.judge, subject.text, found.hit_texts)
-        except Unavailable as problem:
-            problems.append(problem)
+    if trusted:
+        problems += _add_helpers(evidence, found, options)
     values = {predictor.name: predictor(evidence) for predictor in options.predictors}
     if len(evidence.scores) and not profile.suits(subject.fields, subject.other_fields):
         problems.append(Unavailable("profile_mismatch", ", ".join(profile.fields or ())))
@@ -120,6 +121,25 @@ def _assess(
     some = verdict.difficulty is not None or len(nulls) < len(values) or not found.repeatable
     status: Status = "ok" if not problems else "partial" if some else "error"
     return Assessment(status, foremost(problems), verdict, values)
+
+
+def _add_helpers(evidence: Evidence, found: Findings, options: Options) -> Problems:
+    """Add what the judge and the embedder say. Gives why one of them has not spoken."""
+    text, problems = found.subject.text, [found.no_texts] if found.no_texts else []
+    if found.meaning:
+        outcome = found.meaning.result() if found.meaning.done() else _PENDING
+        if isinstance(outcome, Unavailable):
+            problems.append(outcome)
+        else:
+            evidence.meaning = outcome
+    if options.judge and text and found.hit_texts:
+        texts = found.hit_texts[: options.needs.judged]
+        try:
+            evidence.judge_scores = _judged(options.judge, text, texts)
+            evidence.judge_suits = suits(options.judge, text, texts)
+        except Unavailable as problem:
+            problems.append(problem)
+    return problems
 
 
 def _judged(judge: Judge, text: str, hit_texts: list[str]) -> Floats:

@@ -6,13 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from qpp_search._dsl.clause import Loose
+from qpp_search._fetch.readings import Reading
 from qpp_search._fetch.statistics import Frequency
+from qpp_search._fetch.survey import Grain
 from qpp_search._fetch.vectors import as_documents, term_id
 from qpp_search._fetch.views import FieldView
 from qpp_search._model.features.group import TOP
 from qpp_search._scoring.clearing import Clearing
+from qpp_search._scoring.content_match import content_match
+from qpp_search._scoring.content_words import function_share
 from qpp_search._scoring.typed_words import Term, typed_words
-from qpp_search.predictors._evidence import Documents, QueryWords
+from qpp_search.predictors._evidence import Documents, QueryWords, TermMatch
 from qpp_search.predictors._geometry import Floats
 
 
@@ -28,6 +32,7 @@ class WordMatch:
         self._read = [n for n, view in enumerate(views) if not view.reading.is_witness]
         self._matched: set[int] = set()  # the views in which a top hit holds a word
         self._stand_ins: dict[int, Frequency] = {}  # for words that are held in other forms only
+        self._cleared_by: dict[int, list[Term]] = {}
         self._in_hits = self._own_counts(self.documents) if self.documents else None
         if self._in_hits is not None and not self._in_hits[:TOP].all():
             clearing = Clearing(text, views, loose, values, self._in_hits[:TOP])
@@ -35,26 +40,32 @@ class WordMatch:
                 if (frequency := clearing.clear(word, column)) is not None:
                     self._stand_ins[column] = frequency
             self._matched |= clearing.matched
+            self._cleared_by = clearing.used
 
     @cached_property
     def documents(self) -> Documents | None:
         """The hits' terms in all the fields that are read. None if they were not fetched."""
         return documents_of(self._views)
 
-    @property
+    @cached_property
     def query(self) -> QueryWords:
         """The words, with their statistics in all the fields that are read."""
         return self._query(self._read)
 
-    def narrowed(self) -> tuple[QueryWords, Documents] | None:
-        """Both without the fields in which no top hit holds a word, if there are such fields.
-
-        They did nothing for the ranking, so they must do nothing for the verdict.
-        """
-        if not self._matched or not self._matched < set(self._read):
-            return None
-        documents = documents_of(self._views[n] for n in sorted(self._matched))
-        return (self._query(self._matched), documents) if documents else None
+    def for_models(self) -> tuple[TermMatch | None, TermMatch | None]:
+        """`Evidence.as_analysed` and `Evidence.content`."""
+        # A field in which no hit holds a word did nothing for the ranking.
+        is_narrow = self._matched and self._matched < set(self._read)
+        numbers = sorted(self._matched) if is_narrow else self._read
+        documents = documents_of(self._views[n] for n in numbers) if is_narrow else self.documents
+        if not (documents and len(documents.rows) and self._words):
+            return None, None
+        analysed = TermMatch(self._query(numbers) if is_narrow else self.query, documents)
+        views = {number: self._views[number] for number in numbers}
+        content = content_match(self._text, analysed, self._words, views, self._cleared_by)
+        content.function_share = function_share(self._text)
+        content.by_pieces = all(_is_scored_by_pieces(view.reading) for view in views.values())
+        return analysed, content
 
     def _query(self, numbers: Collection[int]) -> QueryWords:
         views = [self._views[n] for n in numbers]
@@ -79,12 +90,11 @@ class WordMatch:
         if not terms:
             return np.zeros((documents.size, len(self._words)))
         ids = [self._id(term) for term in terms]
-        known = np.array(sorted(set(ids)))
-        places = known[:-1].searchsorted(documents.terms)
-        (cells,) = (known[places] == documents.terms).nonzero()
-        by_term = np.zeros((documents.size, len(known)))
-        by_term[documents.rows[cells], places[cells]] = documents.counts[cells]
-        by_term = by_term[:, known.searchsorted(ids)]
+        distinct = {each: column for column, each in enumerate(dict.fromkeys(ids))}
+        cells, found = documents.cells_of(list(distinct))
+        by_term = np.zeros((documents.size, len(distinct)))
+        by_term[documents.rows[cells], found] = documents.counts[cells]
+        by_term = by_term if len(distinct) == len(ids) else by_term[:, [distinct[i] for i in ids]]
         held = np.count_nonzero(by_term[:TOP], axis=0).tolist()
         self._matched = {number for (number, _), found in zip(terms, held, strict=True) if found}
         sizes = [len(word.terms) for word in self._words]
@@ -103,3 +113,8 @@ def documents_of(views: Iterable[FieldView]) -> Documents | None:
     fields = [view.vectors for view in views if not view.reading.is_witness]
     fetched = [each for each in fields if each]
     return as_documents(fetched) if fetched and len(fetched) == len(fields) else None
+
+
+def _is_scored_by_pieces(reading: Reading) -> bool:
+    """A field that no analyzer searches is read in the stead of a subfield of n-grams."""
+    return reading.survey.grain is Grain.PIECES or not reading.analyzers

@@ -45,6 +45,10 @@ class Threads:
         """Run a job that waits for requests, beside the caller."""
         return _submit(self._detached, job)
 
+    def adopt(self, job: concurrent.futures.Future[Any]) -> Pending:
+        """Make the work of another thread something to `wait` for."""
+        return job
+
     async def wait(self, jobs: Sequence[Any], timeout: float | None) -> None:
         """Until all are done, or for `timeout` seconds."""
         concurrent.futures.wait(jobs, timeout)
@@ -80,6 +84,9 @@ class Tasks:
         return asyncio.create_task(request)
 
     detach = start
+
+    def adopt(self, job: concurrent.futures.Future[Any]) -> Pending:
+        return asyncio.wrap_future(job)
 
     async def wait(self, jobs: Sequence[Any], timeout: float | None) -> None:
         await asyncio.wait(jobs, timeout=timeout)

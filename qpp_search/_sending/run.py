@@ -50,7 +50,7 @@ class Run:
         self._ends = min(self._ends, ends)
         while (jobs := self._round) is not None:
             if unfinished := [job for job in jobs if not job.done()]:
-                await self._driver.wait(unfinished, _limit(max(self._ends - time.monotonic(), 0)))
+                await self._driver.wait(unfinished, time_left(self._ends))
             replies = [job.result() if _has_result(job) else _LATE for job in jobs]
             if not all(job.done() for job in jobs):
                 self.was_late, self._ends = True, 0.0
@@ -103,6 +103,11 @@ class Run:
 
 def _has_result(job: Pending) -> bool:
     return job.done() and not job.cancelled() and job.exception() is None
+
+
+def time_left(ends: float) -> float | None:
+    """The time-out for a wait that stops at the time `ends`."""
+    return _limit(max(ends - time.monotonic(), 0))
 
 
 def _limit(seconds: float) -> float | None:

@@ -8,8 +8,7 @@ from qpp_search.predictors._geometry import Floats
 
 JUNK_SHARE = 0.1  # of the traffic that the junk regression is trained on
 
-# High where the likeliest answers resemble each other, as when a query has many.
-_REGIME_SIGNS = ("overlap_32", "centrality_top")
+_PRIOR_QUERIES, _USUAL_DEVIATION = 10, 0.8  # steady the deviations of a few queries
 _KNOTS = 199
 _DIGITS = 5
 
@@ -31,10 +30,19 @@ def stretch(features: int, linear: float, waves: float) -> Floats:
     return np.repeat(parts, [features, 1, 2 * WAVES])
 
 
-def regime(model: Model, basis: Floats, weights: Floats | None = None) -> float:
-    """From -1, if these queries seem to have one answer each, to 1, if they have many."""
-    columns = [place for place, name in enumerate(model.names) if name in _REGIME_SIGNS]
-    return float(np.tanh(np.average(basis[:, columns].sum(axis=1), weights=weights)))
+def localised(model: Model, basis: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
+    """The features' centre and scale among one index's queries, and their regime.
+
+    The regime runs from -1, if they seem to have one answer each, to 1, if they have many. With
+    many, the likeliest answers resemble each other. With one, the first hit's lead varies widely.
+    """
+    features = basis[:, : len(model.center)]
+    center = np.average(features, axis=0, weights=weights)
+    squares = weights @ (features - center) ** 2 + _PRIOR_QUERIES * _USUAL_DEVIATION**2
+    deviation = np.sqrt(squares / (weights.sum() + _PRIOR_QUERIES))
+    likeness, lead = map(model.names.index, ("overlap_32", "lead_in_strength"))
+    regime = np.tanh(1.5 * (center[likeness] - 2 * (deviation[lead] - _USUAL_DEVIATION)))
+    return center, deviation + 0.1, float(regime)
 
 
 def sparing(model: Model, basis: Floats, share: float, limit: float) -> Model:

@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 from msgspec.structs import replace
 
 from qpp_search._model.model import Model, logistic, logit
 from qpp_search._model.profile import Profile
-from qpp_search._model.views import VIEWS
+from qpp_search._model.views import HELPERS, VIEWS
 from qpp_search._training.arithmetic import (
     JUNK_SHARE,
     blank_model,
-    regime,
+    localised,
     rounded,
     sparing,
     with_reference,
@@ -26,6 +27,8 @@ MIN_QUERIES = 20
 
 _MOST_JUNK = 0.75
 _ROUNDS = 50
+_KEPT = 0.1  # of the weights that suit any index
+_LEAST_AGREEMENT = 0.2
 _VECTOR_SIGNS = {"first_score": 1.0, "spread": 0.25}
 
 
@@ -53,12 +56,13 @@ def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
         if not done:
             on_topic[places] = _chances_on_topic(model, basis)
         weights = on_topic[places]
-        models[view] = with_reference(_for_regime(model, basis, weights), basis, weights)
+        models[view] = with_reference(_adapted(model, basis, weights), basis, weights)
         done[view] = len(rows), 1 - float(weights.mean())
-    if "full" in done and "full_judge" not in done:
-        models.pop("full_judge", None)  # or a judge would bring the old reference back
+    if "full" in done:  # or a judge or an embedder would bring the old reference back
+        models = {v: m for v, m in models.items() if v in done or not v.startswith("full")}
     profile = replace(base, name="calibrated", ranges=base.ranges | ranges(examples), models=models)
-    profile = replace(profile, made_with=next((view for view in done if "judge" not in view), None))
+    lexical = next((view for view in done if not VIEWS[view].needs & HELPERS), None)
+    profile = replace(profile, made_with=lexical, helps=base.helps | _helps(examples))
     return Calibration(profile, *next(iter(done.values())))
 
 
@@ -88,15 +92,32 @@ def _chances_on_topic(model: Model, basis: Floats) -> Floats:
     return np.asarray(np.maximum(1 - junk, 1e-6))
 
 
-def _for_regime(model: Model, basis: Floats, weights: Floats) -> Model:
-    """Where a query has one answer, a clear winner matters. With many, agreement does."""
-    if not model.regime:
+def _adapted(model: Model, basis: Floats, weights: Floats) -> Model:
+    """Each feature counts by how much it varies in this index, and by the queries' regime."""
+    if not model.local:
         return model
-    shift = regime(model, basis, weights) * np.array(model.regime)
-    quality = np.array(model.quality)
-    quality[: len(shift)] += shift
-    quality[len(shift)] -= np.average(basis[:, : len(shift)] @ shift, weights=weights)
-    return replace(model, quality=rounded(quality), regime=[])
+    _, scale, regime = localised(model, basis, weights)
+    own = (np.array(model.local) + regime * np.array(model.regime)) / scale
+    quality = np.array(model.quality) * _KEPT
+    quality[: len(own)] += own * (1 - _KEPT)
+    quality[len(own)] += np.average(basis @ (model.quality - quality), weights=weights)
+    return replace(model, quality=rounded(quality), local=[], regime=[])
+
+
+def _helps(examples: Sequence[Example]) -> dict[str, bool]:
+    """A model that knows the texts agrees with the engine's order, on the whole.
+
+    That is no reason to use it on every search, unless only the trial texts spoke against it.
+    """
+    helps = {}
+    for name in sorted(HELPERS):
+        values = [each.agreements[name] for each in examples if name in each.agreements]
+        if len(values) < MIN_QUERIES:
+            continue
+        agrees = fmean(values) >= _LEAST_AGREEMENT
+        if not agrees or (name == "embedder" and any(each.failed_trial for each in examples)):
+            helps[name] = agrees
+    return helps
 
 
 def _vector_model(examples: Sequence[Example]) -> Model:

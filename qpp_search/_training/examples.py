@@ -1,11 +1,13 @@
 """A search as training reads it: its features under every view, without the bulky evidence."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
 from qpp_search._model.features.group import DEEP, TOP
+from qpp_search._model.features.meaning import agreement
 from qpp_search._model.views import VIEWS, FeatureInputs, views_of
 from qpp_search._training.arithmetic import rounded
 from qpp_search.predictors._evidence import Evidence
@@ -22,6 +24,9 @@ class Example:
     features: dict[str, dict[str, Floats]]  # by view, richest first, and group; empty if no hit
     persistence: dict[str, float]  # phm1@k and phmvar@k
     scores: Floats
+    # For the judge and the embedder: how well each agrees with the engine's order.
+    agreements: dict[str, float] = field(default_factory=dict)
+    failed_trial: bool = False  # the embedder could not match its trial texts
 
     @classmethod
     def of(cls, evidence: Evidence, depths: Iterable[int] = (TOP,)) -> "Example":
@@ -30,19 +35,31 @@ class Example:
             return cls({}, {}, evidence.scores)
         inputs = {depth: FeatureInputs(evidence, depth) for depth in (TOP, DEEP)}
         views = {name: VIEWS[name] for name in views_of(evidence)}
+        features = cache(lambda depth, group: inputs[depth].features([group]))
         values = {
             f"{name}@{depth}": measure(evidence.barcode(depth))
             for depth in depths
             if len(evidence.barcode(depth)) > 1  # a range is of use only if both have one
             for name, measure in (("phm1", last_merge), ("phmvar", step_variance))
         }
+        meaning = evidence.meaning
+        opinions = {
+            "judge": evidence.judge_scores,
+            "embedder": meaning.cosines if meaning else None,
+        }
         return cls(
             {
-                name: {group: inputs[view.depth].features([group]) for group in view.groups}
+                name: {group: features(view.depth, group) for group in view.known_groups}
                 for name, view in views.items()
             },
             {name: value for name, value in values.items() if value is not None},
             evidence.scores,
+            {
+                name: agreement(each)
+                for name, each in opinions.items()
+                if each is not None and len(each) >= TOP
+            },
+            bool(meaning and not meaning.is_sound),
         )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from sklearn.model_selection import KFold
 from qpp_search._evaluation.statistics import agreement
 from qpp_search._model.model import Estimate, Model, logistic, logit
 from qpp_search._model.profile import Profile
+from qpp_search._model.views import HELPERS, VIEWS
 from qpp_search._training.arithmetic import rounded, sparing, stretch, with_reference
 from qpp_search._training.calibration import calibrate, learnable_views
 from qpp_search._training.examples import Example, seen_by
@@ -32,6 +34,13 @@ _TRUST = 0.5  # the deviation that the base model is taken to explain
 _PENALTY = 0.7
 _MODEL_LABEL_DOUBT = 30  # a model's labels count for this many times less than judgments
 _LINEAR, _WAVES = 0.5, 0.5
+_BENEFIT = 0.01  # of the doubt, in tau, that a language model gets
+
+
+class _Result(NamedTuple):
+    queries: int
+    before: float | None
+    after: float | None
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,7 @@ class Fit:
     """A fitted profile, and how well it does."""
 
     profile: Profile
-    queries: int  # those that had the richest view
+    queries: int  # those that had the view that will serve
     before: float | None  # Kendall's tau of ease against the metric, under the base profile
     after: float | None  # the same, with each query scored by a model that did not learn from it
     sigma_tau: float | None  # of `sigma` at the profile's `sigma_depth`
@@ -51,7 +60,8 @@ def fit(base: Profile, examples: Sequence[Example], actual: Sequence[float], met
     penalty = _PENALTY * (_MODEL_LABEL_DOUBT if metric == MODEL_LABELLED else 1)
     values = np.array(actual, dtype=np.float64)
     models = dict(start.profile.models)
-    for view in reversed(learnable_views(base, examples)):
+    results: dict[str, _Result] = {}
+    for view in learnable_views(base, examples):
         model = models[view]
         places, rows = seen_by(view, model.groups, examples)
         known = values[places]
@@ -65,11 +75,24 @@ def fit(base: Profile, examples: Sequence[Example], actual: Sequence[float], met
         learned = _updated(model, basis, known, basis, penalty)
         learned = with_reference(learned, basis, np.ones(len(rows)))
         models[view] = replace(learned, estimate=_estimate(unseen, known))
-    first = base.models.get(view, model)
+        first = base.models.get(view, model)
+        before = _tau(first.ease(first.basis(rows)), known)
+        results[view] = _Result(len(rows), before, _tau(unseen, known))
+    best, helps = _best_view(results)
     depth, sigma_tau = _best_sigma(examples, values)
     profile = replace(start.profile, name="fitted", metric=metric, sigma_depth=depth, models=models)
-    before = _tau(first.ease(first.basis(rows)), known)
-    return Fit(profile, len(rows), before, _tau(unseen, known), sigma_tau)
+    return Fit(replace(profile, helps=profile.helps | helps), *results[best], sigma_tau)
+
+
+def _best_view(results: dict[str, _Result]) -> tuple[str, dict[str, bool]]:
+    """The richest, less a language model that the judgments show to do harm. And which serve."""
+    richest = next(iter(results))
+    rivals = [view for view in results if view.startswith("full")]
+    if len(rivals) < 2 or richest not in rivals:
+        return richest, {}
+    tried = VIEWS[richest].needs & HELPERS
+    best = max(rivals, key=lambda v: (results[v].after or 0) + _BENEFIT * len(VIEWS[v].needs))
+    return best, {name: name in VIEWS[best].needs for name in sorted(tried)}
 
 
 def _updated(
@@ -87,7 +110,9 @@ def _updated(
     quality = prior + Ridge(penalty).fit(basis * factors, errors).coef_ * factors
     quality[features] -= center @ quality
     went_well = basis[actual >= actual.mean()]  # and so was no junk, however it looks
-    return sparing(replace(model, quality=rounded(quality)), went_well, share=0.99, limit=-1.0)
+    return sparing(
+        replace(model, quality=rounded(quality), caution=0.0), went_well, share=0.99, limit=-1.0
+    )
 
 
 def _cross_validated(model: Model, basis: Floats, actual: Floats, penalty: float) -> Floats:

@@ -16,6 +16,12 @@ def idf(doc_freq: Any, doc_count: float) -> Floats:
     return weights
 
 
+def doc_freq_of(weights: Any, doc_count: float) -> Floats:
+    """The reverse of `idf`."""
+    documents: Floats = np.round((doc_count + 1) * np.exp(-weights) - 0.5)
+    return documents
+
+
 def saturation(counts: Any, relative_length: Any) -> Floats:
     """The share of a term's idf that a document earns by holding it `counts` times."""
     shares: Floats = counts / (counts + K1 * (1 - B + B * relative_length))

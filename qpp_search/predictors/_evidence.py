@@ -37,6 +37,16 @@ class Documents:
         cells = (self.rows, self.terms, self.counts, self.idf, self.background)
         return Documents(k, *(values[:end] for values in cells))  # type: ignore[arg-type]
 
+    def cells_of(self, terms: list[int]) -> tuple[Ints, Ints]:
+        """The cells that hold one of these distinct terms, and which of them each holds."""
+        if not terms:
+            return self.rows[:0], self.rows[:0]
+        order = np.argsort(terms)
+        known = np.array(terms)[order]
+        places = known[:-1].searchsorted(self.terms)
+        (cells,) = (known[places] == self.terms).nonzero()
+        return cells, order[places[cells]]
+
     @cached_property
     def lengths(self) -> Floats:
         """Tokens in each hit."""
@@ -79,6 +89,37 @@ class QueryWords:
 
 
 @dataclass
+class Phrasing:
+    """Where the top ten hits hold the query's words. There is one entry for each occurrence."""
+
+    typed: list[int]  # the words' columns, in the order typed
+    rows: Ints
+    columns: Ints
+    positions: Ints
+
+
+@dataclass
+class TermMatch:
+    """The query's words and the hits' terms, as a model reads them."""
+
+    query: QueryWords
+    documents: Documents
+    phrasing: Phrasing | None = None
+    function_share: float = 0.0  # of the typed words
+    by_pieces: bool = False  # the engine scored pieces of words, and no whole ones
+
+
+@dataclass
+class Meaning:
+    """An embedder's cosines."""
+
+    cosines: Floats  # of the query with each top hit
+    among: Floats  # of the top hits with each other
+    suits: bool = True  # False if the model does not know these texts, or reads too little of them
+    is_sound: bool = True  # False if it could not match the trial texts
+
+
+@dataclass
 class Evidence:
     """An input that could not be had is None."""
 
@@ -89,10 +130,13 @@ class Evidence:
     query_length: int | None = None  # in tokens
     query: QueryWords | None = None
     documents: Documents | None = None
-    # Both without the fields in which no top hit holds a word, if there are such fields.
-    narrowed: tuple[QueryWords, Documents] | None = None
+    # A model reads those two without the fields in which no top hit holds a word.
+    as_analysed: TermMatch | None = None
+    content: TermMatch | None = None  # with no function words, and each word in any form
+    meaning: Meaning | None = None
     embeddings: Floats | None = None  # a row for each top hit; zeros if it has none
     judge_scores: Floats | None = None  # for each top hit
+    judge_suits: bool = True  # False if the judge does not seem to know these texts
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # for `phmcomb`
 
     @property

@@ -14,6 +14,7 @@ class Needs:
     documents: int = 0  # term vectors
     points: int = 0  # embeddings under `vector_field`, else term vectors
     judged: int = 0  # the judge's scores
+    embedded: int = 0  # the embedder's vectors
     query: bool = False  # the query's words and their statistics
     query_length: bool = False
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from statistics import fmean
 
+from qpp_search._model.familiarity import suits
 from qpp_search._model.judge import Judge
 from qpp_search.errors import OptionError
 from qpp_search.regression._baseline import Hit, RecordedQuery, Sample
@@ -53,7 +54,7 @@ class Rerun:
     sample: Sample
     fields: Collection[str]
     statistics: Statistics
-    judge: Judge | None
+    judges: list[Judge]
 
     def change(self, entry: RecordedQuery) -> QueryChange:
         """Search for one recorded query, and compare."""
@@ -79,9 +80,11 @@ class Rerun:
             if document
         )
         gone = len(earlier) - len(present)
-        judge = self.judge if ranking and not cut and all(earlier[:_JUDGED]) else None
-        if judge:
-            change = _judged_change(judge, entry.text, present[:_JUDGED], ranking[:_JUDGED])
+        sides = present[:_JUDGED], ranking[:_JUDGED]
+        judges = self.judges if ranking and not cut and all(earlier[:_JUDGED]) else []
+        texts = [document.text for document in sides[0] or sides[1]]
+        if judges := [judge for judge in judges if suits(judge, entry.text, texts)]:
+            change = fmean(_judged_change(judge, entry.text, *sides) for judge in judges)
         else:
             change = _relative(strength(entry.matches), strength(matches)) if ranking else -1.0
         return QueryChange(
@@ -97,7 +100,7 @@ class Rerun:
             gone=0 if new_ids else gone,
             cut=cut,
             lost_terms=tuple(w for w in referee.unmatched(ranking) if w not in entry.unmatched),
-            judged=judge is not None,
+            judged=bool(judges),
         )
 
     def _is_same(

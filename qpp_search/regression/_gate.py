@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from qpp_search._evaluation.metrics import DEFAULT_METRIC
+from qpp_search._model.embedder import Embedder, EmbedderSource
 from qpp_search._model.judge import Judge, load_judge
 from qpp_search.errors import InputError, OptionError
 from qpp_search.inputs._judgments import Judgments
@@ -66,21 +67,24 @@ def compare(
     judgments: Judgments | None = None,
     metric: str = DEFAULT_METRIC,
     judge: str | Judge | None = None,
+    embedder: EmbedderSource | None = None,
     progress: Progress = iter,
 ) -> Comparison:
     """Run the baseline's queries again, and say whether the results are worse.
 
     With `judgments`, a clear fall in `metric` is worse, and a rise or no change clears the judged
     queries. How well the hits fit still decides for the other queries, and when a fall is unclear.
+    A `judge` or an `embedder` measures that fit in place of the words.
     """
     if judgments is not None:
         judgments = usable_judgments(baseline, judgments, metric)
-    referee = None if judge is None else load_judge(judge)
+    judges = [] if judge is None else [load_judge(judge)]
+    judges += [] if embedder is None else [Embedder(embedder)]
     searcher = _reader(client, index, template)
     sources = searcher.sample()
     fields = follow_renames(baseline.sample.fields, sources, baseline.queries.values())
     statistics = Statistics([text_of(source, fields) for source in sources])
-    rerun = Rerun(searcher, baseline.sample, fields, statistics, referee)
+    rerun = Rerun(searcher, baseline.sample, fields, statistics, judges)
     changes = [rerun.change(entry) for entry in progress(baseline.entries)]
     truth = None if judgments is None else measure(metric, changes, judgments)
     verdict, reason, basis = decide(changes, searcher.template.parsed().by_meaning, truth)

@@ -21,6 +21,7 @@ _ADVICE = {
     "flat_scores": "Boost titles or phrases, or rerank.",
     "no_clear_winner": "Boost exact matches, or add a signal such as popularity.",
     "scattered_results": "Offer facets or suggestions that narrow the search.",
+    "meaning_mismatch": "Add content, or rerank by meaning.",
     "judged_irrelevant": "Add content, or try semantic search.",
 }
 

@@ -11,6 +11,7 @@ UNKNOWN = "n/a"
 _LABELS = {
     "no_hits": "no results",
     "unmatched_terms": "unmatched words",
+    "meaning_mismatch": "right words, wrong meaning",
     "judged_irrelevant": "no answer found",
 }
 _VERDICTS = {

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from qpp_search._model.embedder import EmbedderSource
 from qpp_search._model.judge import Judge
 from qpp_search.errors import OptionError
 from qpp_search.inputs._queries import read_queries
@@ -35,6 +36,7 @@ class BaselineCheck:
         search: Search,
         fail_on: str = "worse",
         judge: str | Judge | None = None,
+        embedder: EmbedderSource | None = None,
     ) -> Comparison:
         """Fail if the queries do worse than in the baseline at `path`.
 
@@ -58,7 +60,7 @@ class BaselineCheck:
         if not file.exists():
             raise _failure(f"There is no baseline at {file}.", "To record it")
         baseline = Baseline.load(file)
-        result = compare(baseline, self.client, index, template, judge=judge)
+        result = compare(baseline, self.client, index, template, judge=judge, embedder=embedder)
         if result.verdict in ("worse", fail_on):
             raise _failure(result.table(), "To accept these results")
         if differing := set(texts.values()) ^ set(baseline.queries.values()):

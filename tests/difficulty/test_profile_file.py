@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import qpp_search
 from qpp_search._model.features.group import Feature, FeatureGroup
 from qpp_search._model.profile import BUILTIN, builtin_profile, load_profile
 from qpp_search._model.views import GROUPS, VIEWS
 from qpp_search._training.calibration import calibrate
 from qpp_search._training.examples import Example
 from qpp_search.errors import ProfileError
-from qpp_search.predictors._evidence import Documents, Evidence, QueryWords
+from qpp_search.predictors._evidence import Documents, Evidence, QueryWords, TermMatch
+from tests.support import texts
 
 
 def edited(change):
@@ -34,7 +36,9 @@ DAMAGED = {
     "not a number": edited(lambda p: p["models"]["full"].update(center=[float("nan")])),
     "a zero scale": edited(lambda p: p["models"]["page"].update(scale=[0] * 10)),
     "an unsorted reference": edited(lambda p: p["models"]["full"]["reference"].reverse()),
-    "an unknown view": edited(lambda p: p["models"].update(other=p["models"]["full"])),
+    "an unknown view": edited(
+        lambda p: p["models"].update(other=p["models"]["full"] | {"groups": []})
+    ),
     "a threshold of 2": edited(lambda p: p.update(threshold=2)),
     "a backward range": edited(lambda p: p["ranges"]["phm1@10"].reverse()),
     "half of a range pair": edited(lambda p: p["ranges"].pop("phmvar@10")),
@@ -86,12 +90,24 @@ def test_a_profile_of_format_1_still_means_the_same():
     )
     evidence = Evidence(
         9 * np.arange(1, 101) ** -0.2,
-        query=query,
-        documents=documents,
+        as_analysed=TermMatch(query, documents),
+        content=TermMatch(query, documents),
         judge_scores=np.linspace(4, -6, 10),
     )
     verdict = load_profile(Path(__file__).with_name("format-1.json")).assess(evidence)
     assert verdict.difficulty == pytest.approx(0.5457849, abs=1e-6)
+
+
+def test_a_profile_of_format_1_gives_the_verdicts_of_its_release(client, make_index):
+    def judge(query, hits):
+        return [4.0 - rank for rank in range(len(hits))]
+
+    index = make_index(texts.documents(), texts.MAPPINGS)
+    path = Path(__file__).with_name("format-1.json")
+    with qpp_search.wrap(client, profile=path, judge=judge, deadline=None) as wrapped:
+        bodies = map(texts.match, [*texts.QUERIES, "what is the thrust of a mortgage"])
+        found = [wrapped.search(index=index, body=body)["qpp"]["difficulty"] for body in bodies]
+    assert found == pytest.approx([0.404481, 0.371516, 0.346613, 0.413491, 0.497743], abs=1e-5)
 
 
 def test_a_verdict_loads_no_heavy_library():

@@ -33,6 +33,7 @@ EXAMPLE = "examples/help_center"
 ENGLISH = {"type": "text", "analyzer": "english"}
 PUBLIC_MODULES = (
     "qpp_search",
+    "qpp_search.embeddings",
     "qpp_search.errors",
     "qpp_search.inputs.template",
     "qpp_search.launcher",

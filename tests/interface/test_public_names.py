@@ -49,7 +49,7 @@ def test_only_documented_modules_look_public():
     paths = (path.relative_to(PACKAGE).with_suffix("") for path in PACKAGE.rglob("*.py"))
     modules = {".".join(path.parts).removesuffix(".__init__") for path in paths}
     assert {name for name in modules if not re.search(r"(^|\.)_", name)} == {
-        *("errors", "inputs", "inputs.template", "launcher", "logs", "predictors"),
+        *("embeddings", "errors", "inputs", "inputs.template", "launcher", "logs", "predictors"),
         *("predictors.definition", "regression", "reporting", "testing", "testing.plugin"),
     }
 

@@ -15,6 +15,7 @@ TOPICS = [
     ["rivers", "flooding", "banks", "fishing", "bridges", "rainfall", "valley", "boats"],
 ]
 COMMON = ["report", "study", "results", "method"] + [f"word{n}x" for n in range(300)]
+EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 ENGLISH = {"type": "text", "analyzer": "english"}
 MAPPINGS = {"properties": {"text": ENGLISH, "kind": {"type": "keyword"}, "n": {"type": "long"}}}
 QUERIES = ["wing flutter report", "turbines burning fuel", "university houses", "river study"]

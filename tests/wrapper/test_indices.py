@@ -10,6 +10,7 @@ from tests.support.texts import ENGLISH, MAPPINGS, QUERIES, documents, match, sa
 
 TEXT = QUERIES[0]
 PAGES = [{}, {"_source": False}]
+IN_ORDER = {"term_vector": "with_positions"}
 STANDARD = {"type": "text", "analyzer": "standard"}
 
 
@@ -75,13 +76,13 @@ SHAPES = {
     "copy_to": (copied(ENGLISH), as_halves, "all"),
     "copy_to, own value": (
         copied(ENGLISH),
-        lambda t: dict(zip(("a", "all"), halves(t), strict=True)),
+        lambda t: dict(zip(("all", "a"), halves(t), strict=True)),
         "all",
     ),
     "copy_to, multi-field": (copied(STANDARD | {"fields": {"en": ENGLISH}}), as_halves, "all.en"),
     "copy_to, stored": (copied(ENGLISH | {"term_vector": "yes"}), as_halves, "all"),
     "no source, vectors": (
-        {"_source": {"enabled": False}, "properties": {"text": ENGLISH | {"term_vector": "yes"}}},
+        {"_source": {"enabled": False}, "properties": {"text": ENGLISH | IN_ORDER}},
         as_text,
         "text",
     ),
@@ -108,6 +109,15 @@ def test_a_field_of_any_shape(wrap, make_index, clean, name):
     index = make_index(reshaped(shape), mappings)
     for page in PAGES:
         assert values(wrap().search(index=index, body=match(TEXT, field, **page))) == clean
+
+
+def test_vectors_without_positions_or_source_still_give_a_verdict(wrapped, index, make_index):
+    field = ENGLISH | {"term_vector": "yes"}
+    name = make_index(documents(), {"_source": {"enabled": False}, "properties": {"text": field}})
+    for text, hard in ((TEXT, False), ("report on mortgage pension reform", True)):
+        unordered, plain = (wrapped.search(index=i, body=match(text))["qpp"] for i in (name, index))
+        assert (unordered["status"], unordered["hard"], plain["hard"]) == ("ok", hard, hard)
+        assert unordered["predictors"] == pytest.approx(plain["predictors"])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class FeatureGroup(Generic[Source]):
     def __init__(self, reads: str, *features: Feature[Source]) -> None:
         self.reads = reads
         self.features = features
+
+    def on(self, reads: str) -> Self:
+        """The same formulas, on another source of the same type."""
+        return type(self)(reads, *self.features)
 
     @property
     def names(self) -> list[str]:

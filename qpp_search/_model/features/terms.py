@@ -7,7 +7,7 @@ import numpy as np
 from qpp_search._model.features.group import POOLINGS, TOP, Feature, FeatureGroup, HitGroup
 from qpp_search._model.features.scores import Curve
 from qpp_search.predictors._bm25 import DISCOUNT, K1, idf, saturation
-from qpp_search.predictors._evidence import Documents, QueryWords
+from qpp_search.predictors._evidence import Documents, TermMatch
 from qpp_search.predictors._geometry import Floats
 from qpp_search.predictors._persistence import last_merge, step_variance
 
@@ -17,9 +17,10 @@ SHARPNESS = (4, 8, 16, 32)  # how strongly a higher score is taken to mark the a
 class Match:
     """How the top hits (rows) hold the query's words (columns), under a fixed BM25."""
 
-    def __init__(self, query: QueryWords, documents: Documents, curve: Curve) -> None:
+    def __init__(self, found: TermMatch, curve: Curve) -> None:
+        query, documents, self.phrasing = found.query, found.documents, found.phrasing
         assert query.in_hits is not None
-        self.query, self.curve = query, curve
+        self.source, self.query, self.curve = found, query, curve
         self.counts = query.in_hits[:TOP]
         self.size = len(self.counts)
         self.top = documents.top(self.size)
@@ -56,6 +57,12 @@ class Match:
         self.deviation = math.sqrt((shares - shares * shares) @ (gains * gains)) + 0.01
         self.first = self.best * self.unit  # the first score, in BM25's own unit
 
+        norms = np.sqrt(
+            np.bincount(self.top.rows, (self.top.counts * self.top.idf) ** 2, self.size)
+        )
+        lengths = (norms + 1e-9) * math.sqrt(self.weights @ self.weights)
+        self.cosine = self.counts @ (self.weights * self.rarities) / lengths
+
 
 def _similarities(documents: Documents, top: Documents) -> Floats:
     """Cosines among the top hits. One without terms resembles only itself."""
@@ -66,11 +73,6 @@ def _similarities(documents: Documents, top: Documents) -> Floats:
     with_terms = np.flatnonzero(top.lengths)
     everyone[np.ix_(with_terms, with_terms)] = known
     return everyone
-
-
-def _cosine(m: Match) -> Floats:
-    norms = np.sqrt(np.bincount(m.top.rows, (m.top.counts * m.top.idf) ** 2, m.size)) + 1e-9
-    return m.counts @ (m.weights * m.rarities) / (norms * math.sqrt(m.weights @ m.weights))
 
 
 def _above_chance(m: Match) -> float:
@@ -90,7 +92,7 @@ HITS = HitGroup[Match](
     Feature(
         "topical", "Its match on topic words.", lambda m: m.saturated @ m.topical / m.topical.sum()
     ),
-    Feature("cosine", "Its tf-idf cosine with the query.", _cosine),
+    Feature("cosine", "Its tf-idf cosine with the query.", lambda m: m.cosine),
     Feature(
         "centrality",
         "How much it resembles the other top hits.",
@@ -146,5 +148,20 @@ QUERY = FeatureGroup[Match](
     ),
     Feature(
         "merge_steps", "The root of `phmvar`.", lambda m: math.sqrt(step_variance(m.bars) or 0)
+    ),
+)
+
+SETTING = FeatureGroup[Match](
+    "content",
+    Feature(
+        "document_length",
+        "The mean length of the index's documents.",
+        lambda m: math.log(m.query.token_count / m.query.doc_count),
+    ),
+    Feature("function_words", "Their share of the text.", lambda m: m.source.function_share),
+    Feature(
+        "pieces",
+        "Whether n-grams were scored, which flattens the scores.",
+        lambda m: m.source.by_pieces,
     ),
 )

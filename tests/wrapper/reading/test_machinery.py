@@ -91,7 +91,7 @@ def test_an_exact_lookup_is_a_good_result(ask, text, query, rest):
 def test_one_hit_by_fuzziness_alone_is_harder_than_a_rare_word(ask):
     exact, typo, chance = (
         ask(match("about", text, fuzziness="AUTO", operator="and"))
-        for text in ("samovar", "samovaar", "cat food")  # the last finds a cot with a hood
+        for text in ("samovar", "samivar", "cat food")  # the last finds a cot with a hood
     )
     assert [record["total_hits"] for record in (exact, typo, chance)] == [1, 1, 1]
     assert exact["qpp"]["difficulty"] < typo["qpp"]["difficulty"] < chance["qpp"]["difficulty"]

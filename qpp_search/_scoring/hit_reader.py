@@ -1,0 +1,90 @@
+"""The second round: what the top hits hold, in words, vectors, whole texts and keywords."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.search import Search
+from qpp_search._fetch.caches import Caches
+from qpp_search._fetch.hits import TopHits, read_embeddings, read_texts, read_values
+from qpp_search._fetch.layout import IndexLayout
+from qpp_search._fetch.relatives import has_relatives, with_relatives
+from qpp_search._fetch.steps import Steps, together
+from qpp_search._fetch.vectors import fetch_vectors
+from qpp_search._fetch.views import FieldView
+from qpp_search._model.features.group import TOP
+from qpp_search._scoring.findings import Findings
+from qpp_search._scoring.options import Options
+from qpp_search._scoring.typed_words import typed_words
+
+_LONGEST_VALUE = 100  # characters of a text that may be an article number or the like
+
+
+@dataclass(frozen=True)
+class HitReader:
+    """Adds to `found` what the predictors and the profile need of one search's hits."""
+
+    found: Findings
+    search: Search
+    layout: IndexLayout
+    options: Options
+    caches: Caches
+    identity: Hashable
+
+    def read(self, top: TopHits) -> Steps[None]:
+        """A step that fails is noted, and the others go on."""
+        field, points = self.options.vector_field, self.options.needs.points
+        branches = [self._embeddings(top[:points], field)] if field and points else []
+        if self.found.subject.readings:
+            branches.append(self._words(top))
+        for result in (yield from together(branches)):
+            self.found.had(result)
+
+    def _words(self, top: TopHits) -> Steps[None]:
+        found, subject, needs = self.found, self.found.subject, self.options.needs
+        if has_relatives(subject) and not found.repeatable:  # their query is a part of the app's
+            return
+        top = yield from self._whole(top)
+        depth = max(needs.documents, 0 if self.options.vector_field else needs.points)
+        branches = [self._vectors(view, top[:depth]) for view in found.views]
+        if subject.text and (needs.judged or (needs.embedded and found.repeatable)):
+            branches.append(self._texts(top[: needs.judged]))
+        for result in (yield from together(branches)):
+            found.had(result)
+        if subject.exact and 0 < len(subject.text or "") <= _LONGEST_VALUE and not self._is_plain():
+            found.values = yield from read_values(top[:TOP], subject.exact)
+
+    def _whole(self, top: TopHits) -> Steps[TopHits]:
+        """With the text of their children and parents, if it is sought there."""
+        if not has_relatives(self.found.subject):
+            return top
+        return (yield from with_relatives(top, self.found.subject, self.search, self.layout))
+
+    def _is_plain(self) -> bool:
+        """Whether the first hit's text holds every word, so that no keyword has to explain it."""
+        views = self.found.views
+        firsts = [view.vectors.vectors[0].terms if view.vectors else [] for view in views]
+        words = typed_words(views) if views else []
+        return bool(words) and all(any(t in firsts[n] for n, t in word.terms) for word in words)
+
+    def _vectors(self, view: FieldView, top: TopHits) -> Steps[None]:
+        caches, size = self.caches, view.corpus.nbytes
+        view.vectors = yield from fetch_vectors(
+            top, view.reading, view.corpus, self.layout, caches.vectors
+        )
+        self.found.had(view.vectors.problem)
+        if view.corpus.nbytes != size:
+            caches.corpora.put((self.identity, view.reading.key), view.corpus)
+
+    def _embeddings(self, top: TopHits, path: str) -> Steps[None]:
+        self.found.embeddings = yield from read_embeddings(top, path)
+
+    def _texts(self, judged: TopHits) -> Steps[None]:
+        found, deep = self.found, self.found.deep_hits
+        try:
+            if isinstance(deep, Unavailable):
+                raise deep
+            top = (yield from self._whole(deep)) if deep else judged
+            found.hit_texts = yield from read_texts(top, found.subject.targets)
+        except Unavailable as problem:
+            found.no_texts = problem.with_traceback(None)
