@@ -32,6 +32,7 @@ _JUNK_PENALTY = 0.001
 _CAUTION = 1.2
 # How far a language model may move the lexical estimate. It is wrong on some kinds of index.
 _TRUST = {"full_both": 0.75, "full_judge": 0.55, "full_embedder": 0.85}
+_JUNK_TRUST = 0.6  # the same, for the chance that a query is off topic
 _LOCAL = 2.0
 _USUAL_SPREAD = 1.3  # of the logit of quality within a collection
 _SPREADS = ("spread", "lead_over_last")
@@ -92,21 +93,18 @@ def _model(view: str, batches: Sequence[Batch], lexical: Model | None) -> Model:
     quality = Ridge(_PENALTY).fit(inputs, outputs, answerable.weights).coef_ * factors
     quality[features] = answerable.weights @ (target - basis @ quality)
 
-    both = np.vstack([basis[:, :features], model.basis(junk.rows)[:, :features]])
-
-    def gate(signs: int) -> list[float]:
-        regression = LogisticRegression(C=1 / _JUNK_PENALTY, solver="newton-cholesky").fit(
-            both[:, :signs],
-            np.repeat([0, 1], [len(basis), len(junk.rows)]),
-            np.append(answerable.weights * (1 - JUNK_SHARE), junk.weights * JUNK_SHARE),
-        )
-        unread = np.zeros(features - signs)
-        return rounded(np.concatenate([regression.coef_[0], unread, regression.intercept_]))
-
-    # A judge or an embedder may clear a query, but not condemn it alone: it may not suit the texts.
+    regression = LogisticRegression(C=1 / _JUNK_PENALTY, solver="newton-cholesky").fit(
+        np.vstack([basis[:, :features], model.basis(junk.rows)[:, :features]]),
+        np.repeat([0, 1], [len(basis), len(junk.rows)]),
+        np.append(answerable.weights * (1 - JUNK_SHARE), junk.weights * JUNK_SHARE),
+    )
+    gate = np.append(regression.coef_[0], regression.intercept_)
+    if lexical and view in _TRUST:
+        plain = lexical.junk_logit(lexical.basis(answerable.rows[:, : len(lexical.center)]))
+        as_lexical = np.linalg.lstsq(basis[:, : features + 1], plain)[0]
+        gate = as_lexical + _JUNK_TRUST * (gate - as_lexical)
+    model = replace(model, quality=rounded(quality), junk=[rounded(gate)], caution=_CAUTION)
     is_lexical = groups[: len(LEXICAL)] == LEXICAL
-    sizes = dict.fromkeys([features, *[len(feature_names(LEXICAL))] * is_lexical])
-    model = replace(model, quality=rounded(quality), junk=[*map(gate, sizes)], caution=_CAUTION)
     return _with_local_weights(model, _of(view, batches, "judged")) if is_lexical else model
 
 

@@ -32,12 +32,13 @@ def ask(client, index):
 
 
 def test_hits_that_hold_the_words_in_another_sense_are_harder_and_say_so(ask):
-    text = "python snake"
+    text = "picture frame"  # the hits are about stack frames
     lexical, meant = ask(text), ask(text, embedder=EMBEDDER)
     good = ask(TEXT, embedder=EMBEDDER)
     assert (meant["status"], meant["hard"], good["hard"]) == ("ok", True, False)
-    assert "meaning_mismatch" in meant["signals"]
-    assert "meaning_mismatch" not in lexical["signals"]
+    assert not lexical["hard"]
+    assert "meaning_mismatch" in ask("prison cell", embedder=EMBEDDER)["signals"]
+    assert "meaning_mismatch" not in ask("prison cell")["signals"]
 
 
 def test_answered_questions_stay_easy_on_a_small_index(ask, make_index):
