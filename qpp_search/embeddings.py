@@ -1,5 +1,6 @@
 """Fills an embedding cache ahead of time, so that no search waits for a document's vector."""
 
+import sqlite3
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from opensearchpy.helpers import scan
 
 from qpp_search._evaluation.runner import QueryRunner
 from qpp_search._fetch.hits import text_paths, whole_text
-from qpp_search._model.embedder import Embedder, EmbedderSource
+from qpp_search._model.embedder import EmbedderSource, load_embedder
 from qpp_search._model.vector_file import MAX_VECTORS, VectorFile
 from qpp_search._scoring.embedding import Embedding
 from qpp_search.errors import InputError
@@ -40,7 +41,8 @@ def fill_cache(
 
     `client` is a plain `OpenSearch` client, which serves for either engine.
     """
-    embedding = Embedding(Embedder(embedder), VectorFile(embedding_cache))
+    model = load_embedder(embedder)
+    embedding = Embedding(model, VectorFile(embedding_cache, model, patience=30))
     paths = _paths(client, index, template.rendered(client))
     if (count := client.count(index=index)["count"]) > MAX_VECTORS:
         raise InputError(
@@ -50,8 +52,11 @@ def fill_cache(
     hits = scan(client, {"_source": paths}, "30m", size=_BATCH, index=index)
     texts = (whole_text(hit.get("_source", {}), paths) for hit in progress(hits))
     documents = added = 0
-    while batch := list(islice(texts, _BATCH)):
-        documents, added = documents + len(batch), added + embedding.fill(batch)
+    try:
+        while batch := list(islice(texts, _BATCH)):
+            documents, added = documents + len(batch), added + embedding.fill(batch)
+    except sqlite3.Error as error:
+        raise InputError(f"{embedding_cache} cannot be written: {error}.") from None
     return Filled(documents, added)
 
 

@@ -12,7 +12,7 @@ import qpp_search
 from benchmarks.accuracy.build_profile import profile_without
 from benchmarks.accuracy.data import EMBEDDER
 from benchmarks.accuracy.table import Table
-from qpp_search._model.embedder import Embedder
+from qpp_search._model.embedder import load_embedder
 from qpp_search.inputs._collection import read_collection, temporary_index
 
 SHOP = "esci-mini"
@@ -58,7 +58,7 @@ def _after_for(word, titles):
 
 
 def _nearer_to_accessories(word, titles):
-    closeness = Embedder(EMBEDDER)
+    closeness = load_embedder(EMBEDDER)
     return np.mean(
         np.subtract(closeness(f"accessories for {word}", titles), closeness(word, titles))
     )

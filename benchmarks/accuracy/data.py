@@ -37,6 +37,7 @@ from qpp_search._model.familiarity import suits
 from qpp_search._model.features.group import TOP
 from qpp_search._model.features.meaning import EMBEDDED
 from qpp_search._model.judge import load_judge
+from qpp_search._scoring.embedding import Patience
 from qpp_search._scoring.options import Options
 from qpp_search._training.examples import RANGE_DEPTHS, Example
 from qpp_search.inputs._collection import temporary_index
@@ -152,7 +153,9 @@ class Workbench:
                         evidence.judge_scores = np.array(self.judge(item.text, texts[:TOP]))
                         evidence.judge_suits = suits(self.judge, item.text, texts[:TOP])
                     if hits and place < embedded_count(name, kind):
-                        evidence.meaning = embedding.start([item.text, *texts], True).result()
+                        evidence.meaning = embedding.start(
+                            [item.text, *texts], Patience.ENDLESS
+                        ).result()
                     depths = RANGE_DEPTHS if place < deep else [TOP]
                     kinds[kind].append(_found(task, item, evidence, hits, depths))
         return dict(kinds)

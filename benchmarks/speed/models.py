@@ -16,6 +16,7 @@ from opensearchpy import OpenSearch
 
 import qpp_search
 from benchmarks.accuracy.data import EMBEDDER, JUDGE
+from qpp_search._model.embedder import _remembered
 from qpp_search.embeddings import fill_cache
 from qpp_search.inputs._collection import read_collection, temporary_index
 from qpp_search.inputs.template import Template
@@ -37,7 +38,8 @@ def measure(plain, index, texts, file):
     lexical, judged = wrap(), wrap(judge=JUDGE)
     taken = defaultdict(list)
     for text in texts:
-        # A client of its own for each query, so that no document's vector is in its memory.
+        # An embedder of its own for each query, so that no document's vector is in memory.
+        _remembered.cache_clear()
         from_file, cold = wrap(embedder=EMBEDDER, embedding_cache=file), wrap(embedder=EMBEDDER)
         for client in (lexical, judged):
             client.search(index=index, body=SEARCH.body(text))

@@ -38,6 +38,7 @@ class Place(NamedTuple):
     relations: tuple[Json, ...] = ()  # the `has_child` and `has_parent` queries above it
     scorer: Json | None = None  # the query above it that gives a fixed score in its stead
     depth: int = 0
+    boost: float = 1.0  # the product of those above it
 
     def as_role(self, role: Role) -> "Place":
         """The same place, unless `role` does less."""
@@ -45,8 +46,10 @@ class Place(NamedTuple):
 
     def boosted(self, boost: object) -> "Place":
         """Under a `boost`, which the engine also takes as a string."""
-        is_zero = isinstance(boost, str | int | float) and float(boost) <= _NO_BOOST
-        return self.as_role(Role.MUTE) if is_zero else self
+        if not isinstance(boost, str | int | float):
+            return self
+        place = self._replace(boost=self.boost * float(boost))
+        return place.as_role(Role.MUTE) if float(boost) <= _NO_BOOST else place
 
     @property
     def adds_score(self) -> bool:

@@ -84,10 +84,17 @@ class _Family:
         """Whether it is sought as a facet's value is: as spelt, and in very short fields."""
         return 0 < self.words <= _VALUE_WORDS and not any(c.loose for c in self.clauses)
 
+    @property
+    def is_damped(self) -> bool:
+        """As a promotion often is."""
+        return all(clause.place.boost < 1 for clause in self.clauses)
+
     def beats(self, other: "_Family") -> bool:
         """By more votes, unless it looks more like a promotion or a value than `other` does."""
         required = self.is_required - other.is_required
         if not other.may_be_value and (required < 0 or (self.may_be_value and not required)):
+            return False
+        if self.is_damped > other.is_damped and required <= 0 and not other.may_be_value:
             return False
         longer = other._is_much_shorter(self) - self._is_much_shorter(other)
         return required + longer + self.is_shared - other.is_shared > 0
@@ -186,6 +193,8 @@ def _rawness(group: _Family) -> tuple[int, bool, bool, int]:
 def _is_part(part: _Family, whole: _Family) -> bool:
     """False too if `whole` is an optional clause that adds words of the application's own."""
     if not whole.wording.gives(part.wording.text):
+        return False
+    if whole.has_own_words and whole.is_damped > part.is_damped and not whole.clauses[0].phrase:
         return False
     if not (whole.has_own_words and part.is_required) or whole.is_required:
         return True

@@ -129,7 +129,7 @@ class SubjectFinder:
         surveys = {name: each for name, each in surveys.items() if each.grain < Grain.WHOLE}
         if surveys:
             each = surveys.values()
-            longest = max(survey.words for survey in each)
+            longest = max(1 if survey.is_code else survey.words for survey in each)
             return Sought(frozenset(surveys), longest, all(survey.is_label for survey in each))
         is_chosen = any(target.name in clause.fields for target in self._chosen or ())
         return Sought(frozenset(clause.fields)) if named.calls_model or is_chosen else None

@@ -4,6 +4,7 @@ A made-up sentence shows what the analyzer makes of words. A sample of documents
 short field holds labels. Both are asked for once, and kept with the layout.
 """
 
+import re
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TypeVar
@@ -25,6 +26,7 @@ _LABEL_WORDS = 12  # a longer field is not sampled
 _SAMPLE, _LEAST_SAMPLE = 100, 20
 _SAMPLED_FROM = 20_000  # documents of each shard
 _LABEL_REPEATS = 4  # how often a label's values occur in the sample, on average
+_CODE = re.compile(r"[!-~]+")
 _SETTLED = 100  # documents; the survey of a smaller index is soon out of date
 
 
@@ -48,6 +50,7 @@ class Survey:
     words: float = 0.0  # in a document, on average
     distinct: float = 0.0  # likewise
     is_label: bool | None = None  # it repeats a few values; None if it was not sampled
+    is_code: bool = False  # each value is one id or address, however many tokens it makes
     lasts: bool = False  # it outlives its layout
 
     @property
@@ -65,9 +68,11 @@ def survey(layout: IndexLayout, targets: list[TextField], labels: bool) -> Steps
     }
     if labels:
         short = [t for t, each in found.items() if each.may_be_label and t.mapped.in_source]
-        sampled = _unless_refused((yield from together([_labels(short)]))[0]) if short else None
+        sampled = _unless_refused((yield from together([_sample(short)]))[0]) if short else None
         for target, each in found.items():
-            each.is_label = target in (sampled or ())
+            values = (sampled or {}).get(target, [])
+            each.is_label = len(values) >= max(_LEAST_SAMPLE, _LABEL_REPEATS * len(set(values)))
+            each.is_code = sum(map(bool, map(_CODE.fullmatch, values))) > len(values) / 2
     layout.surveys.update((target.key, each) for target, each in found.items())
     return list(found.values())
 
@@ -107,8 +112,8 @@ def _described(target: TextField, analysis: Analysis) -> Survey:
     return found
 
 
-def _labels(targets: list[TextField]) -> Steps[list[TextField]]:
-    """Neighbours in an index are often alike, so the sample is drawn at random."""
+def _sample(targets: list[TextField]) -> Steps[dict[TextField, list[str]]]:
+    """Some values of each. Neighbours in an index are often alike, so they are drawn at random."""
     indices = dict(next(iter(t.places.items())) for t in targets)
     paths = sorted({path for target in targets for path in target.mapped.sources})
     body = {
@@ -118,9 +123,7 @@ def _labels(targets: list[TextField]) -> Steps[list[TextField]]:
     }
     call = SearchCall("sample", ",".join(indices), {}, body, ("hits.hits._source",))
     sources = [hit["_source"] for hit in served_hits((yield from ask(call)))]
-
-    def is_label(target: TextField) -> bool:
-        values = [value for source in sources for value in texts_at(source, target.mapped.sources)]
-        return len(values) >= max(_LEAST_SAMPLE, _LABEL_REPEATS * len(set(values)))
-
-    return list(filter(is_label, targets))
+    return {
+        target: [value for source in sources for value in texts_at(source, target.mapped.sources)]
+        for target in targets
+    }

@@ -1,13 +1,12 @@
 """An embedder turns texts into vectors. Its cosines are put on the scale that profiles know."""
 
-import hashlib
 import inspect
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from os import PathLike, fspath
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -37,16 +36,17 @@ _TRIALS = {
 }
 _UNRELATED, _RELATED = 0.0494, 0.5383  # the mean cosines of all-MiniLM-L6-v2 on those
 _LEAST_RIGHT = 0.75
+_MOST_REMEMBERED = 8
 
 
 @dataclass(frozen=True)
-class _Scale:
+class Trial:
     """What the trial texts show of a model."""
 
-    identity: bytes  # equal only for models with the same vectors
-    unrelated: float = _UNRELATED
-    related: float = _RELATED
-    is_sound: bool = False
+    sample: Floats  # a few of its vectors, which tell them from those of other models
+    unrelated: float
+    related: float
+    is_sound: bool
 
 
 class Embedder:
@@ -54,6 +54,7 @@ class Embedder:
 
     def __init__(self, source: EmbedderSource) -> None:
         self.pieces: Pieces | None = None  # its tokenizer, if that is known
+        self._trial: Trial | None = None
         if inspect.iscoroutinefunction(source):
             raise OptionError(f"embedder must be a plain function, not {source!r}.")
         if callable(source):
@@ -61,34 +62,37 @@ class Embedder:
         elif isinstance(source, str | PathLike) and fspath(source).strip():
             model = load_onnx_model(fspath(source))
             self._embed, self.pieces = model, model.pieces
-            _ = self._scale  # the first search has no time for that
+            _ = self.trial  # the first search has no time for that
         else:
             raise OptionError(
                 "embedder must be a model's name or folder, or a callable (texts) -> vectors."
             )
 
     @property
-    def identity(self) -> bytes:
-        """Tells its vectors from those of other models. The first use calls the model."""
-        return self._scale.identity
+    def trial(self) -> Trial:
+        """The first use calls the model. It takes no lock, which a fork could leave held."""
+        self._trial = self._trial or self._try()
+        return self._trial
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         """A row of length 1 for each text. Raises ValueError if the model gives anything else."""
-        rows = np.array(list(self._embed([text[:READABLE] for text in texts])), np.float32)
+        readable = [text[:READABLE].encode(errors="replace").decode() for text in texts]
+        rows = np.array(list(self._embed(readable)), np.float32)
         if rows.ndim != 2 or len(rows) != len(texts) or not (rows.size and np.isfinite(rows).all()):
             raise ValueError("the embedder must give one finite vector for each text")
         return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
 
     def meaning(self, texts: Sequence[str], vectors: Floats) -> Meaning:
         """Of a query and then its hits, from their vectors."""
-        scale = self._scale
-        stretch = (_RELATED - _UNRELATED) / (scale.related - scale.unrelated)
-        cosines = (vectors @ vectors.T).astype(np.float64)
-        cosines = ((cosines - scale.unrelated) * stretch + _UNRELATED).clip(-1, 1)
+        trial, cosines = self.trial, (vectors @ vectors.T).astype(np.float64)
+        gap = trial.related - trial.unrelated
+        if trial.is_sound:
+            stretch = (_RELATED - _UNRELATED) / gap
+            cosines = ((cosines - trial.unrelated) * stretch + _UNRELATED).clip(-1, 1)
         np.fill_diagonal(cosines, 1)
         is_short = statistics.median(map(len, texts[1:][:TOP])) <= _LONGEST
         knows = is_short and suits(self, texts[0], texts[1:])
-        return Meaning(cosines[0, 1:], cosines[1:, 1:], knows, scale.is_sound)
+        return Meaning(cosines[0, 1:], cosines[1:, 1:], knows, trial.is_sound, gap)
 
     def __call__(self, query: str, texts: list[str]) -> list[float]:
         """Each text's cosine with the query, so that it can stand in for a judge."""
@@ -98,14 +102,22 @@ class Embedder:
             raise OptionError(f"{error}.") from None
         return list(vectors[1:] @ vectors[0])
 
-    @cached_property
-    def _scale(self) -> _Scale:
+    def _try(self) -> Trial:
         vectors = self.vectors([*_TRIALS, *_TRIALS.values()])
         cosines = vectors[: len(_TRIALS)] @ vectors[len(_TRIALS) :].T
-        identity = hashlib.blake2b((vectors[0] * 50).round().astype("i1").tobytes()).digest()[:8]
         is_answer = np.eye(len(cosines), dtype=bool)
         related, unrelated = float(cosines[is_answer].mean()), float(cosines[~is_answer].mean())
         right = (cosines.diagonal() > np.where(is_answer, -2, cosines).max(axis=1)).mean()
-        if right < _LEAST_RIGHT:
-            return _Scale(identity)
-        return _Scale(identity, unrelated, related, is_sound=True)
+        return Trial(vectors[::4].ravel() / 2, unrelated, related, bool(right >= _LEAST_RIGHT))
+
+
+def load_embedder(source: EmbedderSource) -> Embedder:
+    """The same one for the same source, so that a client that is wrapped anew finds its caches."""
+    try:
+        hash(source)
+    except TypeError:
+        return Embedder(source)
+    return _remembered(cast(Hashable, source))
+
+
+_remembered = lru_cache(_MOST_REMEMBERED)(Embedder)

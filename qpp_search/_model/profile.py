@@ -23,6 +23,7 @@ from qpp_search.predictors.definition import Needs
 FORMAT = 1  # fixes the waves, and each group of features: a change to one needs a new number
 BUILTIN = Path(__file__).with_name("builtin.json")
 MAX_BYTES = 5_000_000
+_SAME_MARK = 0.02
 # The reasons for which an input can be missing from every search of an index.
 LASTING_LACKS = (
     *("forbidden", "unsupported", "remote_index", "result_window", "unrepeatable"),
@@ -52,6 +53,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     made_with: str | None = None  # the richest view that its own searches had, a judge aside
     made_without: tuple[str, ...] = ()  # the reasons that they had no richer one
     helps: dict[str, bool] = {}  # the judge or the embedder serves every search, or none
+    embedder_mark: Number | None = None  # of the one that `helps` speaks of
     ranges: dict[str, tuple[Number, Number]]  # of phm1@k and phmvar@k, for phmcomb@k
     models: dict[str, Model]  # by view
 
@@ -94,9 +96,11 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
 
     def _without_doubtful_helpers(self, evidence: Evidence) -> Evidence:
         """The lexical verdict stands if a model may not know the texts."""
-        meaning = evidence.meaning
-        if meaning and not self.helps.get("embedder", meaning.suits and meaning.is_sound):
-            evidence = replace(evidence, meaning=None)
+        if meaning := evidence.meaning:
+            mark, seems_to = self.embedder_mark, meaning.suits and meaning.is_sound
+            is_another = mark is not None and abs(mark - meaning.mark) > _SAME_MARK
+            if not (seems_to if is_another else self.helps.get("embedder", seems_to)):
+                evidence = replace(evidence, meaning=None)
         doubted = evidence.judge_scores is not None and evidence.repeatable
         if doubted and not self.helps.get("judge", evidence.judge_suits):
             evidence = replace(evidence, judge_scores=None)

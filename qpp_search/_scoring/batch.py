@@ -17,7 +17,7 @@ from qpp_search._fetch.caches import Caches
 from qpp_search._fetch.steps import Steps, together
 from qpp_search._model.features.meaning import EMBEDDED
 from qpp_search._scoring.collector import EvidenceCollector
-from qpp_search._scoring.embedding import Outcome
+from qpp_search._scoring.embedding import Outcome, Patience
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.result import ScoredSearch, empty_block
 from qpp_search._scoring.scoring import score
@@ -84,12 +84,15 @@ class SearchBatch:
 
     def embed(self) -> list[Future[Outcome]]:
         """Start the embedder on each search that has its texts, and can use their meaning."""
-        jobs = []
+        options, jobs = self._options, []
+        patience = Patience.ENDLESS if self.ends == math.inf else Patience.TO_THE_DEADLINE
+        if options.background and options.deadline == "auto":  # the next searches would expire
+            patience = Patience.NONE
         for found in (collector.found for collector in self._faults):
-            text, embedding = found.subject.text, self._options.embedding
+            text, embedding = found.subject.text, options.embedding
             if embedding and text and found.hit_texts and found.repeatable:
                 texts = [text, *found.hit_texts[:EMBEDDED]]
-                found.meaning = embedding.start(texts, waits=self.ends == math.inf)
+                found.meaning = embedding.start(texts, patience)
                 jobs.append(found.meaning)
         return jobs
 

@@ -119,7 +119,10 @@ class Clearing:
         if rank >= len(self._values):
             return False
         runs, values = self._runs, self._squeezed_values[rank]
-        covers = (span for value in values for span in runs.get(value, ()))
+        covers = [span for value in values for span in runs.get(value, ())]
+        whole = squeezed(self._text)
+        if self._loose & Loose.PREFIX and len(whole) >= _LEAST_PIECE:
+            covers += [(0, len(self._text)) for value in values if value.startswith(whole)]
         if any(a < end and start < b for a, b in covers for start, end in word.spans):
             return True
         letters = squeezed(self._text[slice(*word.spans[0])])

@@ -11,7 +11,7 @@ from os import PathLike
 from typing import Any
 
 from qpp_search._dsl.source import matches
-from qpp_search._model.embedder import Embedder
+from qpp_search._model.embedder import load_embedder
 from qpp_search._model.judge import load_judge
 from qpp_search._model.profile import Profile, builtin_profile, load_profile
 from qpp_search._model.vector_file import VectorFile
@@ -114,7 +114,8 @@ def _embedding(embedder: Any, path: Any) -> Embedding | None:
         raise OptionError("embedding_cache must be a file's path, and needs an embedder.")
     if embedder is None:
         return None
-    return Embedding(Embedder(embedder), None if path is None else VectorFile(path))
+    model = load_embedder(embedder)
+    return Embedding(model, None if path is None else VectorFile(path, model, patience=0.2))
 
 
 def _function(option: str, value: Any) -> Callable[..., Any] | None:

@@ -11,6 +11,7 @@ from qpp_search._model.judge import Judge
 from qpp_search._model.profile import Profile, Verdict
 from qpp_search._prediction import Status
 from qpp_search._scoring.collector import EvidenceCollector
+from qpp_search._scoring.embedding import PENDING
 from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.result import Assessment, ScoredSearch, make_block
@@ -21,7 +22,6 @@ from qpp_search.predictors._geometry import Floats
 
 Problems = list[Unavailable]
 
-_PENDING = Unavailable("embedding_pending")
 _OF_AN_EMPTY_PAGE = ("incomplete_results", "ambiguous_text")
 
 
@@ -127,7 +127,7 @@ def _add_helpers(evidence: Evidence, found: Findings, options: Options) -> Probl
     """Add what the judge and the embedder say. Gives why one of them has not spoken."""
     text, problems = found.subject.text, [found.no_texts] if found.no_texts else []
     if found.meaning:
-        outcome = found.meaning.result() if found.meaning.done() else _PENDING
+        outcome = found.meaning.result() if found.meaning.done() else PENDING
         if isinstance(outcome, Unavailable):
             problems.append(outcome)
         else:

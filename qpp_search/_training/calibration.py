@@ -63,6 +63,8 @@ def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
     profile = replace(base, name="calibrated", ranges=base.ranges | ranges(examples), models=models)
     lexical = next((view for view in done if not VIEWS[view].needs & HELPERS), None)
     profile = replace(profile, made_with=lexical, helps=base.helps | _helps(examples))
+    if marks := [each.meaning.mark for each in examples if each.meaning]:
+        profile = replace(profile, embedder_mark=round(marks[0], 4))
     return Calibration(profile, *next(iter(done.values())))
 
 
@@ -109,13 +111,13 @@ def _helps(examples: Sequence[Example]) -> dict[str, bool]:
 
     That is no reason to use it on every search, unless only the trial texts spoke against it.
     """
-    helps = {}
+    helps, is_sound = {}, all(each.meaning.is_sound for each in examples if each.meaning)
     for name in sorted(HELPERS):
         values = [each.agreements[name] for each in examples if name in each.agreements]
         if len(values) < MIN_QUERIES:
             continue
         agrees = fmean(values) >= _LEAST_AGREEMENT
-        if not agrees or (name == "embedder" and any(each.failed_trial for each in examples)):
+        if not agrees or (name == "embedder" and not is_sound):
             helps[name] = agrees
     return helps
 

@@ -10,7 +10,7 @@ from qpp_search._model.features.group import DEEP, TOP
 from qpp_search._model.features.meaning import agreement
 from qpp_search._model.views import VIEWS, FeatureInputs, views_of
 from qpp_search._training.arithmetic import rounded
-from qpp_search.predictors._evidence import Evidence
+from qpp_search.predictors._evidence import Evidence, Meaning
 from qpp_search.predictors._geometry import Floats
 from qpp_search.predictors._persistence import last_merge, step_variance
 
@@ -26,7 +26,7 @@ class Example:
     scores: Floats
     # For the judge and the embedder: how well each agrees with the engine's order.
     agreements: dict[str, float] = field(default_factory=dict)
-    failed_trial: bool = False  # the embedder could not match its trial texts
+    meaning: Meaning | None = None
 
     @classmethod
     def of(cls, evidence: Evidence, depths: Iterable[int] = (TOP,)) -> "Example":
@@ -59,7 +59,7 @@ class Example:
                 for name, each in opinions.items()
                 if each is not None and len(each) >= TOP
             },
-            bool(meaning and not meaning.is_sound),
+            meaning,
         )
 
 

@@ -117,6 +117,7 @@ class Meaning:
     among: Floats  # of the top hits with each other
     suits: bool = True  # False if the model does not know these texts, or reads too little of them
     is_sound: bool = True  # False if it could not match the trial texts
+    mark: float = 0.0  # much the same for one model on any machine
 
 
 @dataclass

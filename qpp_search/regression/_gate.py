@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from qpp_search._evaluation.metrics import DEFAULT_METRIC
-from qpp_search._model.embedder import Embedder, EmbedderSource
+from qpp_search._model.embedder import EmbedderSource, load_embedder
 from qpp_search._model.judge import Judge, load_judge
 from qpp_search.errors import InputError, OptionError
 from qpp_search.inputs._judgments import Judgments
@@ -79,7 +79,7 @@ def compare(
     if judgments is not None:
         judgments = usable_judgments(baseline, judgments, metric)
     judges = [] if judge is None else [load_judge(judge)]
-    judges += [] if embedder is None else [Embedder(embedder)]
+    judges += [] if embedder is None else [load_embedder(embedder)]
     searcher = _reader(client, index, template)
     sources = searcher.sample()
     fields = follow_renames(baseline.sample.fields, sources, baseline.queries.values())

@@ -5,6 +5,7 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 import qpp_search
@@ -114,3 +115,25 @@ def test_a_file_of_something_else_is_refused_and_left_alone(client, tmp_path):
         with pytest.raises(OptionError, match="cannot be used"):
             qpp_search.wrap(client, embedder=EMBEDDER, embedding_cache=path)
         assert path.read_bytes() == before
+
+
+def test_a_locked_file_costs_no_verdict(client, articles, file):
+    expected = ask(client, articles, embedder=EMBEDDER)
+    with closing(sqlite3.connect(file)) as store:
+        store.execute("begin exclusive")
+        assert ask(client, articles, embedder=EMBEDDER, embedding_cache=file) == expected
+
+
+def test_vectors_from_another_processor_are_found(client, articles, file, watched):
+    def slightly_off(texts):
+        return [vector * (1 + 0.01 * np.sin(np.arange(384))) for vector in watched(texts)]
+
+    fill_cache(client, articles, SEARCH, embedder=EMBEDDER, embedding_cache=file)
+    ask(client, articles, embedder=slightly_off, embedding_cache=file)
+    assert articles_among(watched.texts) == []
+
+
+def test_half_of_an_emoji_is_embedded_like_any_text(client, make_index, file):
+    name = make_index([], mappings())
+    client.index(index=name, body=b'{"text": "parcel \\ud83d"}', refresh=True)
+    assert fill_cache(client, name, SEARCH, embedder=EMBEDDER, embedding_cache=file) == (1, 1)

@@ -5,8 +5,10 @@ import zlib
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import qpp_search
+from qpp_search._model.profile import builtin_profile
 from qpp_search.errors import MissingExtraError, OptionError
 from tests.support import shop
 from tests.support.gate_corpus import ANSWERS, DOCUMENTS, mappings
@@ -94,7 +96,15 @@ def test_a_model_that_knows_nothing_leaves_the_lexical_verdict(ask):
             [random.Random(zlib.crc32(t.encode()) + n).random() for n in range(9)] for t in texts
         ]
 
-    assert ask(TEXT, embedder=noise)["difficulty"] == ask(TEXT)["difficulty"]
+    made_with_another = replace(builtin_profile(), helps={"embedder": True}, embedder_mark=0.49)
+    for profile in (None, made_with_another):
+        assert ask(TEXT, embedder=noise, profile=profile)["difficulty"] == ask(TEXT)["difficulty"]
+
+
+def test_long_documents_are_left_to_the_lexical_verdict(ask, make_index):
+    name = make_index([{"text": each["text"] * 50} for each in DOCUMENTS], mappings())
+    text = "forgotten password"
+    assert ask(text, name, embedder=EMBEDDER)["difficulty"] == ask(text, name)["difficulty"]
 
 
 def test_an_english_model_leaves_german_texts_to_the_lexical_verdict(ask, make_index):

@@ -1,5 +1,8 @@
 """The search never waits for the embedder past its deadline."""
 
+import subprocess
+import sys
+import threading
 import time
 
 import pytest
@@ -70,3 +73,38 @@ def test_a_search_with_cached_hits_adds_one_request_for_the_embedder(library, pr
         counts.append(len(proxy.extras()) - before)
     assert counts[1] <= counts[0] + 1
     assert not proxy.extras("_mget")
+
+
+def test_new_hits_cost_background_mode_no_verdict(client, index, watched):
+    records = []
+    watched.open.clear()
+    options = {"mode": "background", "embedder": watched, "on_prediction": records.append}
+    with qpp_search.wrap(client, **options) as wrapped:
+
+        def search():
+            wrapped.search(index=index, body=BODY)
+            return records[-1]["qpp"] if records else {"reason": None}
+
+        block = until(search, "embedding_pending")
+    assert block["difficulty"] is not None
+
+
+def test_a_client_for_each_search_shares_the_vectors_and_the_threads(client, index, watched):
+    for count in range(10):
+        with qpp_search.wrap(client, embedder=watched, deadline=None) as wrapped:
+            watched.texts.clear()
+            wrapped.search(index=index, body=BODY)
+        assert bool(watched.texts) == (count == 0)
+    assert sum(thread.name.startswith("qpp-embed") for thread in threading.enumerate()) <= 4
+
+
+def test_a_program_may_end_while_the_embedder_works(engine_url, index):
+    code = f"""
+import qpp_search
+from opensearchpy import OpenSearch
+client = qpp_search.wrap(OpenSearch({engine_url!r}), embedder={EMBEDDER!r}, deadline=0.05)
+for text in ("file", "string", "socket", "class", "value", "list"):
+    client.search(index={index!r}, body={{"query": {{"match": {{"text": text}}}}}})
+"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
+    assert ended.returncode == 0, ended.stderr

@@ -1,6 +1,7 @@
 """A made-up homeware shop, indexed in all the ways that storefronts use, and parts of queries."""
 
 import random
+import uuid
 
 TEXT = "enamel whistling teapot"  # product "0" alone holds all three words
 OFF_TOPIC = "pension reform debate"
@@ -38,6 +39,7 @@ def products(count=300):
             "brand": ("Ostrava Works", "Millbrook", "Juniper Home", "Kestrel")[n % 4],
             "status": "archived" if n % 10 == 9 else "published",
             "seller": f"vendor{n // 2}",  # short, but with too many values for a label
+            "tenant": str(uuid.UUID(int=n // 2 * 7919**9)),
             **{"sku": f"HW-{7000 + n}", "barcode": 4006000 + n, "type": f"t{n % 3}"},
         }
         for n, (title, about) in enumerate(texts)
@@ -85,7 +87,9 @@ MAPPINGS = {
         "title": {"type": "text", "fields": _COPIES, "copy_to": ["everything", "suggest"]},
         "about": {"type": "text", "copy_to": "everything"},
         "suggest": {"type": "search_as_you_type"},
-        **{name: {"type": "text"} for name in ("everything", "brand", "status", "seller")},
+        **{
+            name: {"type": "text"} for name in ("everything", "brand", "status", "seller", "tenant")
+        },
         **{name: {"type": "keyword"} for name in ("sku", "type")},
         **{name: {"type": "long"} for name in ("barcode", "price")},
     }

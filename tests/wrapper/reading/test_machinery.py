@@ -88,6 +88,12 @@ def test_an_exact_lookup_is_a_good_result(ask, text, query, rest):
     assert_good(record)
 
 
+def test_the_start_of_an_article_number_is_a_good_result(ask):
+    record = ask(both(should=[match("title", "HW-700"), {"prefix": {"sku": "HW-700"}}]))
+    assert record["total_hits"] == 10
+    assert_good(record)
+
+
 def test_one_hit_by_fuzziness_alone_is_harder_than_a_rare_word(ask):
     exact, typo, chance = (
         ask(match("about", text, fuzziness="AUTO", operator="and"))

@@ -5,12 +5,13 @@ from msgspec.structs import replace
 
 import qpp_search
 from qpp_search._model.profile import builtin_profile
-from tests.support.shop import TEXT, both, match, multi
+from tests.support.shop import TEXT, both, match, multi, products
 from tests.support.texts import same_values, values
 
 TITLE, WORDS = match("title"), TEXT.split()
 PUBLISHED, SELLER = match("status", "published"), match("seller", "vendor0")
 GIFTS = "gift box"
+TENANT = match("tenant", products()[0]["tenant"])  # one value, of five tokens
 
 
 def string(query):
@@ -37,6 +38,7 @@ def assert_read_well(record, filters=()):
     seller=both(must=TITLE, should=SELLER),
     same_field=both(must=TITLE, should=match("title", "copper", boost=0.1)),
     with_typed_words=both(must=TITLE, should=match("title", f"{TEXT} clearance", boost=0.1)),
+    expanded=both(should=[multi("title", "about"), match("title", f"{TEXT} sale", boost=0.1)]),
     prose=both(must=multi("title", "about"), should=match("about", GIFTS, boost=0.1)),
     function={
         "function_score": {
@@ -78,6 +80,8 @@ def test_a_filter_written_as_a_match_is_a_filter(ask, query, filters):
 @cases(
     none=both(must=PUBLISHED),
     match_all=both(must=[{"match_all": {}}, SELLER]),
+    an_id=both(must=[{"match_all": {}}, TENANT]),
+    blank_beside_an_id=both(must=[match("title", "", zero_terms_query="all"), TENANT]),
     two_labels=both(must=[{"match_all": {}}, multi("brand", "status", text="Millbrook")]),
     empty=both(must=[multi("title", "about", text="", zero_terms_query="all"), SELLER]),
     blank=both(must=[match("title", " ", zero_terms_query="all"), SELLER]),
@@ -126,6 +130,10 @@ def test_clauses_made_from_the_text_give_it_once(ask, query):
     promotion_in_prose=both(must=TITLE, should=match("about", GIFTS)),
     promotion_in_two_fields=both(must=TITLE, should=multi("title", "about", text=GIFTS)),
     promoted_phrase_with_the_text=both(must=TITLE, should=phrase("about", f"blue {TEXT}")),
+    id_in_two_fields=both(must=[TITLE, multi("tenant", "seller", text=products()[0]["tenant"])]),
+    id_that_alone_must_match=both(must=TENANT, should=TITLE),
+    damped_promotion=both(should=[TITLE, match("about", GIFTS, boost=0.2)]),
+    damped_in_two_fields=both(should=[TITLE, multi("title", "about", text=GIFTS, boost=0.2)]),
     value_in_two_fields=both(must=[TITLE, multi("seller", "brand", text="vendor0")]),
 )
 def test_of_texts_that_cannot_be_told_apart_none_is_logged(ask, query):
