@@ -26,6 +26,7 @@ from qpp_search.predictors._geometry import Floats
 MIN_QUERIES = 20
 
 _MOST_JUNK = 0.75
+_DOUBT = 0.6  # in log-odds: chatty queries on short texts look a little like junk
 _ROUNDS = 50
 _KEPT = 0.1  # of the weights that suit any index
 _LEAST_AGREEMENT = 0.2
@@ -87,7 +88,7 @@ def _chances_on_topic(model: Model, basis: Floats) -> Floats:
 
     A clean list then loses next to nothing, where a fixed cut would take its hardest queries.
     """
-    evidence = model.junk_logit(basis) - logit(np.array(JUNK_SHARE))
+    evidence = model.junk_logit(basis) - logit(np.array(JUNK_SHARE)) - _DOUBT
     junk = np.array([JUNK_SHARE])
     for _ in range(_ROUNDS):
         junk = logistic(evidence + logit(np.minimum(junk.mean(), _MOST_JUNK)))
