@@ -29,7 +29,7 @@ EXCLUDED_TERMS = """
 """
 
 
-def shopware() -> Shape:
+def shopware(keeps_text: bool = False) -> Shape:
     """A shop in one language that tokenizes names and has made descriptions searchable."""
     language, channel = "1a" * 16, "2b" * 16
     name, maker = f"name.{language}", f"manufacturer.name.{language}"
@@ -60,6 +60,8 @@ def shopware() -> Shape:
             "properties": {"salesChannelId": label, "visibility": LONG},
         },
     }
+
+    ids_only = {"includes": ["id", "autoIncrement"]}
 
     def documents(item: Item) -> list[dict]:
         texts = {"name": {language: item.title}, "description": {language: item.text}}
@@ -124,14 +126,14 @@ def shopware() -> Shape:
         return {"query": {"bool": {"must": [words], "filter": available}}}
 
     return Shape(
-        "Shopware 6",
+        "Shopware 6" + ", with its text in `_source`" * keeps_text,
         "shopware/elasticsearch: Product/ProductSearchQueryBuilder.php; shopware/shopware: "
         "src/Elasticsearch/TokenQueryBuilder.php, Product/ElasticsearchProductDefinition.php, "
         "Framework/ElasticsearchFieldBuilder.php, Resources/config/packages/elasticsearch.yaml, "
         "and the core's Tokenizer.php, stopwords/en.php, ProductAvailableFilter.php and "
         "Migration1607581276AddProductSearchConfigurationDefaults.php",
         # The engine keeps none of the text: the shop loads its products from the database.
-        index_body(properties, analysis, _source={"includes": ["id", "autoIncrement"]}),
+        index_body(properties, analysis, _source={} if keeps_text else ids_only),
         documents,
         body,
     )
@@ -322,4 +324,4 @@ def read_the_docs() -> Shape:
     )
 
 
-HELD_OUT: list[Shape] = [shopware(), cirrus_search(), read_the_docs()]
+HELD_OUT: list[Shape] = [cirrus_search(), read_the_docs(), shopware(), shopware(keeps_text=True)]

@@ -55,20 +55,22 @@ def count_occurrences(field: Field, index: Index, terms: list[str]) -> Steps[lis
 
 
 def count_totals(field: Field, index: Index, shard: int) -> Steps[tuple[int, int, int]]:
-    """A shard's documents, tokens and postings. Any document is a witness of the last two."""
-    query = _at_top(field, {"exists": {"field": field.name}})
-    body = {"size": 5, "_source": False, "track_total_hits": True, "query": query}
-    body |= index.pipeline_override
+    """A shard's documents, tokens and postings. Any one with a term shows the last two."""
     params = {"preference": f"_shards:{shard}"}
-    reply = yield from ask(SearchCall("statistics", field.index, params, body, ("hits",), True))
-    if not (witnesses := served_hits(reply)):
-        return 0, 0, 0
-    entries = [field.by_id(hit) for hit in witnesses]
-    for document in (yield from ask_vectors(field.index, entries)):
-        if document.vector:
-            totals = document.vector.field_statistics
-            documents = reply["hits"]["total"]["value"] if field.nested else totals.doc_count
-            return documents, totals.sum_ttf, totals.sum_doc_freq
+    # An empty string exists too. The second query is sure to pass those over, but it is dear.
+    for query in ({"exists": {"field": field.name}}, {"wildcard": {field.name: "?*"}}):
+        body: Json = {"size": 5, "_source": False, "track_total_hits": True}
+        body |= {"query": _at_top(field, query), **index.pipeline_override}
+        reply = yield from ask(SearchCall("statistics", field.index, params, body, ("hits",), True))
+        if not (witnesses := served_hits(reply)):
+            return 0, 0, 0
+        for document in (yield from ask_vectors(field.index, list(map(field.by_id, witnesses)))):
+            if document.vector:
+                totals = document.vector.field_statistics
+                documents = reply["hits"]["total"]["value"] if field.nested else totals.doc_count
+                return documents, totals.sum_ttf, totals.sum_doc_freq
+        if not (field.in_source or field.stored):
+            break
     raise Unavailable("no_term_vectors", field.name)
 
 

@@ -81,7 +81,6 @@ class Model(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         """The standardised features, a 1, and the waves. Of one search, or a row for each."""
         center, scale = self._arrays[:2]
         standard = np.arcsinh((features - center) / scale) * _SOFT_LIMIT
-        standard[np.isnan(standard)] = 0  # what is not known is taken to be usual
         angles = standard @ _directions(len(center))
         one = np.ones_like(standard[..., :1])
         return np.concatenate([standard, one, np.cos(angles), np.sin(angles)], axis=-1)

@@ -134,6 +134,17 @@ def test_a_nested_field(wrap, make_index, clean, child):
     )
 
 
+@pytest.mark.parametrize("note", ["", "a footnote"], ids=["always", "at first"])
+def test_a_nested_field_of_empty_strings_costs_no_verdict(wrapped, make_index, clean, note):
+    mappings = {"properties": {"c": {"type": "nested", "properties": {"t": ENGLISH, "u": ENGLISH}}}}
+    filled = [{"c": {"t": doc["text"], "u": note * (doc["n"] > 50)}} for doc in documents()]
+    query = {"multi_match": {"query": TEXT, "fields": ["c.t", "c.u"]}}
+    body = {"query": {"nested": {"path": "c", "query": query}}}
+    block = wrapped.search(index=make_index(filled, mappings), body=body)["qpp"]
+    assert block["status"] == "ok"
+    assert block["difficulty"] == pytest.approx(clean.expected["difficulty"], abs=1e-5)
+
+
 def test_a_nested_field_searched_from_the_root(wrapped, make_index, clean):
     mappings = nested(ENGLISH)
     mappings["properties"]["c"]["include_in_root"] = True

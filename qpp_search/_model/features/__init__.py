@@ -1,6 +1,5 @@
 """The numbers that a model reads, in named groups.
 
-Each is finite, or NaN if its input is not kept. Only `first_score` changes when all scores are
-multiplied by a constant. Stored profiles depend on each group's formulas and order: add a new
-group, and change none.
+Each is finite. Only `first_score` changes when all scores are multiplied by a constant.
+Stored profiles depend on each group's formulas and order: add a new group, and change none.
 """

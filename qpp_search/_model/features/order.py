@@ -1,6 +1,5 @@
 """Features of where the top hits hold the query's words."""
 
-import math
 from itertools import pairwise
 
 import numpy as np
@@ -19,12 +18,17 @@ _ROW = 2**40  # more than any position
 
 
 class Placing:
-    """Each value is one for each top hit, and NaN if the index keeps no positions."""
+    """Each value is one for each top hit, and a guess if the index keeps no positions."""
+
+    opening: Floats
+    first: Floats
+    window: Floats
+    pairs: Floats
 
     def __init__(self, match: Match) -> None:
         self.match, self._shares = match, match.weights / match.total
-        self.opening = self.first = self.window = self.pairs = np.full(match.size, math.nan)
         if match.phrasing is None:
+            self._guess(match.coverage)
             return
         self._take(match.phrasing)
         # A word that a hit holds in a keyword, or in another reading, is taken to be well placed.
@@ -36,6 +40,11 @@ class Placing:
         self.first = np.log1p(firsts.min(axis=1))
         self.window = self._best_windows() + self._unplaced @ self._shares
         self.pairs = self._pairs(match.phrasing.typed)
+
+    def _guess(self, coverage: Floats) -> None:
+        """What is usual for hits that hold so much of the query."""
+        self.window, self.opening, self.pairs = 0.85 * coverage, 0.5 * coverage, 0.6 * coverage**2
+        self.first = np.full(len(coverage), 1.5)
 
     def _take(self, phrasing: Phrasing) -> None:
         """The occurrences in reading order, hit after hit."""
