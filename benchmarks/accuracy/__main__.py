@@ -13,20 +13,20 @@ from benchmarks.accuracy.data import METRIC, Workbench, parser
 from benchmarks.accuracy.rerank import draw, shares_table
 from benchmarks.accuracy.runs import trec_runs, vector_runs
 from benchmarks.accuracy.table import Table
-from benchmarks.accuracy.tasks import FIFTEEN, UNANSWERABLE, UNTOUCHED, UNUSUAL, load_task
+from benchmarks.accuracy.tasks import FIFTEEN, TESTED, UNANSWERABLE, UNTOUCHED, UNUSUAL, load_task
 from benchmarks.accuracy.trial import Trial
 
-RERANKED = FIFTEEN[:9]  # the judge reads twice as many hits for these
+RERANKED, RERANKED_QUERIES = FIFTEEN[:9], 80  # the judge reads twice as many hits for these
 
 
-def trials(bench, names):
+def trials(bench, names, count=TESTED):
     for name in names:
         print(f"Testing {name}", file=sys.stderr)
         task = load_task(bench.data, name)
         # These share their questions or their paragraphs with squad-dev.
         related = "squad-dev" if name.startswith("xquad") or name == UNANSWERABLE else name
         with bench.index(task) as index:
-            yield task, Trial(bench, name, profile_without(bench, related), index)
+            yield task, Trial(bench, name, profile_without(bench, related), index, count)
 
 
 def fifteen(bench):
@@ -76,7 +76,7 @@ def rerank(bench):
     labelled = Table("Kendall's tau, with model-labelled queries")
     gains = [
         (trial.difficulty, trial.quality, trial.labelled(task, labelled))
-        for task, trial in trials(bench, RERANKED)
+        for task, trial in trials(bench, RERANKED, RERANKED_QUERIES)
     ]
     print("", *shares_table(gains), sep="\n")
     draw(gains, Path(__file__).with_name("rerank.png"))

@@ -65,10 +65,10 @@ def examples(items, models=()):
 class Trial:
     """Each method adds the collection's column to a table."""
 
-    def __init__(self, bench, name, profile, index):
+    def __init__(self, bench, name, profile, index, count):
         self.bench, self.name, self.kinds = bench, name, bench.found(name)
         self.profile, self.index = profile, index
-        self.tested = self.kinds["judged"][:TESTED]
+        self.tested = self.kinds["judged"][:count]
         self.quality = [item.quality for item in self.tested]
         self.blocks = self.search(self.tested, predictors=["nqc"])
         self.difficulty = [block["difficulty"] for block in self.blocks]

@@ -21,6 +21,11 @@ class _Separators(dict[int, int]):
 _SEPARATORS = _Separators()
 
 
+def split_runs(text: str) -> list[str]:
+    """Each run of letters and digits, which in a script with no spaces may hold many words."""
+    return text.translate(_SEPARATORS).split()
+
+
 def word_spans(text: str) -> list[Span]:
     """Each run of letters and digits. A script with no spaces gives each pair of characters."""
     spans: list[Span] = []

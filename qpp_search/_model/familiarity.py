@@ -6,7 +6,7 @@ A tokenizer keeps the words that its model was trained on whole, and cuts all ot
 import re
 from collections.abc import Callable, Sequence
 
-from qpp_search._dsl.words import split_words
+from qpp_search._dsl.words import split_runs, split_words
 
 Pieces = Callable[[str], Sequence[str]]  # a text's tokens
 
@@ -26,14 +26,18 @@ def suits(model: object, query: str, texts: Sequence[str]) -> bool:
     pieces: Pieces | None = getattr(model, "pieces", None)
     if pieces is None:
         return True
-    typed, found = _words([query]), _words(texts[:_HITS])
-    of_typed, of_found = pieces(" ".join(typed)), pieces(" ".join(found))
+    typed, found = _glance([query]), _glance(texts[:_HITS])
+    of_typed, of_found = pieces(typed), pieces(found)
     tokens = [*of_typed, *of_found]
     known = sum(not _UNKNOWN.fullmatch(token) for token in tokens)
-    knows_language = len("".join(typed + found).encode()) * known >= _LEAST_BYTES * len(tokens) ** 2
-    return knows_language and len(of_typed) * len(found) <= _STRANGER * len(of_found) * len(typed)
+    letters = (typed + found).replace(" ", "")
+    if len(letters.encode()) * known < _LEAST_BYTES * len(tokens) ** 2:
+        return False
+    typed_words, found_words = len(split_words(typed)), len(split_words(found))
+    return len(of_typed) * found_words <= _STRANGER * len(of_found) * typed_words
 
 
-def _words(texts: Sequence[str]) -> list[str]:
-    glance = " ".join(text[:_GLANCE] for text in texts)
-    return [word for word in split_words(glance) if not any(map(str.isdigit, word))]
+def _glance(texts: Sequence[str]) -> str:
+    """Their first words, less numbers and punctuation."""
+    runs = split_runs(" ".join(text[:_GLANCE] for text in texts))
+    return " ".join(run for run in runs if not any(map(str.isdigit, run)))

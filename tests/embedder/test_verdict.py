@@ -2,12 +2,15 @@
 
 import random
 import zlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 import qpp_search
+from qpp_search._model.embedder import load_embedder
+from qpp_search._model.familiarity import suits
 from qpp_search._model.profile import builtin_profile
 from qpp_search.errors import MissingExtraError, OptionError
 from tests.support import shop
@@ -156,3 +159,12 @@ def test_bad_options_are_refused_when_the_client_is_wrapped(client, tmp_path, mo
     monkeypatch.setattr("qpp_search._runtime.extras.find_spec", lambda _: None)
     with pytest.raises(MissingExtraError, match=r"\[embeddings\]"):
         qpp_search.wrap(client, embedder="some/model")
+
+
+def test_a_tokenizer_that_knows_chinese_words_suits_chinese_texts():
+    def in_pairs(text):  # as a multilingual one does, which is too large for these tests
+        return [word[n : n + 2] for word in text.split() for n in range(0, len(word), 2)]
+
+    texts = "如何退款", ["退款将在五个工作日内退回原来的银行卡"]
+    assert suits(SimpleNamespace(pieces=in_pairs), *texts)
+    assert not suits(load_embedder(EMBEDDER), *texts)
