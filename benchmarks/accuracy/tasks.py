@@ -91,7 +91,7 @@ def _sample(queries):
 
 
 def _derived(data, name):
-    """Short queries and short documents, which the nine lack. A rule sets relevance."""
+    """Short queries and short documents, which most collections lack. A rule sets relevance."""
     papers = list(read_collection(data / "collections" / "bulk-arxiv").records())
     draw = random.Random(name)
     shown, sought = DERIVED[name]
