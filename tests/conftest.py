@@ -1,8 +1,11 @@
-"""Short names for the fixtures of our own pytest plugin."""
+"""Short names for the fixtures of our own pytest plugin, and clients behind a proxy."""
 
 import signal
 
 import pytest
+
+from tests.support.libraries import CLASSES, Library
+from tests.support.proxy import Proxy
 
 pytest_plugins = ["pytester"]
 
@@ -23,3 +26,17 @@ def client(qpp_plain_client):
 @pytest.fixture
 def make_index(qpp_index):
     return qpp_index
+
+
+@pytest.fixture
+def proxy(engine_url):
+    with Proxy(engine_url) as server:
+        yield server
+
+
+@pytest.fixture(params=CLASSES)
+def library(request, proxy):
+    made = Library(request.param, proxy.url)
+    yield made
+    proxy.stopped.set()
+    made.close()

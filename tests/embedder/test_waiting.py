@@ -5,27 +5,10 @@ import sys
 import threading
 import time
 
-import pytest
-
 import qpp_search
-from tests.support.libraries import CLASSES, Library
-from tests.support.proxy import Proxy
 from tests.support.texts import EMBEDDER, match
 
 BODY = match("read the lines of a file")
-
-
-@pytest.fixture
-def proxy(engine_url):
-    with Proxy(engine_url) as server:
-        yield server
-
-
-@pytest.fixture(params=CLASSES)
-def library(request, proxy):
-    made = Library(request.param, proxy.url)
-    yield made
-    made.close()
 
 
 def until(search, code):

@@ -3,8 +3,6 @@ from opensearchpy import OpenSearch
 
 import qpp_search
 from qpp_search.testing._index import throwaway_index
-from tests.support.libraries import CLASSES, Library
-from tests.support.proxy import Proxy
 from tests.support.texts import MAPPINGS, documents
 
 
@@ -13,20 +11,6 @@ def index(engine_url):
     """The seeded corpus on one shard. Tests only read it."""
     with OpenSearch(engine_url) as plain, throwaway_index(plain, documents(), MAPPINGS) as name:
         yield name
-
-
-@pytest.fixture
-def proxy(engine_url):
-    with Proxy(engine_url) as server:
-        yield server
-
-
-@pytest.fixture(params=CLASSES)
-def library(request, proxy):
-    made = Library(request.param, proxy.url)
-    yield made
-    proxy.stopped.set()
-    made.close()
 
 
 @pytest.fixture
