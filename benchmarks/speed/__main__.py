@@ -151,7 +151,7 @@ class Sides:
     def wrap(self):
         # The node class that passes for Elasticsearch is ours, and chooses no user.
         single_user = self.row.library.startswith("elasticsearch")
-        is_heavy = self.row.vectors > 10 or "long" in self.row.index  # it may take over 0.1 s
+        is_heavy = self.row.vectors > 10 or self.row.batch or "long" in self.row.index
         options = {"deadline": 1.0} | self.row.options if is_heavy else self.row.options
         return qpp_search.wrap(self.client, single_user=single_user, **options)
 
