@@ -79,7 +79,7 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
         model, inputs = self.models[view], FeatureInputs(evidence, VIEWS[view].depth)
         basis = model.basis(inputs.features(model.groups))
         ease = model.ease(basis)
-        if not np.isfinite(inputs.curve.drops).all():
+        if np.isnan(ease):
             return Verdict()
         difficulty = float(model.difficulty(ease))
         hard = difficulty >= self.threshold

@@ -120,7 +120,7 @@ class Clearing:
             return False
         runs, values = self._runs, self._squeezed_values[rank]
         covers = [span for value in values for span in runs.get(value, ())]
-        whole = squeezed(self._text)
+        whole = self._squeezed_text
         if self._loose & Loose.PREFIX and len(whole) >= _LEAST_PIECE:
             covers += [(0, len(self._text)) for value in values if value.startswith(whole)]
         if any(a < end and start < b for a, b in covers for start, end in word.spans):
@@ -128,6 +128,10 @@ class Clearing:
         letters = squeezed(self._text[slice(*word.spans[0])])
         partly = self._loose & (Loose.PREFIX | Loose.INFIX) and len(letters) >= _LEAST_PIECE
         return bool(partly) and any(letters in value for value in values)
+
+    @cached_property
+    def _squeezed_text(self) -> str:
+        return squeezed(self._text)
 
     @cached_property
     def _squeezed_values(self) -> list[set[str]]:
