@@ -33,6 +33,8 @@ _CAUTION = 1.2
 # How far a language model may move the lexical estimate. It is wrong on some kinds of index.
 _TRUST = {"full_both": 0.75, "full_judge": 0.55, "full_embedder": 0.85}
 _JUNK_TRUST = 0.6  # the same, for the chance that a query is off topic
+# With more junk in its reference, the model of held words raises no more false alarms than the full.
+_HELD_JUNK = 1.5
 _LOCAL = 2.0
 _USUAL_SPREAD = 1.3  # of the logit of quality within a collection
 _SPREADS = ("spread", "lead_over_last")
@@ -65,7 +67,9 @@ def train(batches: Sequence[Batch], without: str | None = None) -> Profile:
     batches = [dataclasses.replace(b, without=without) for b in batches if b.collection != without]
     models = {}
     for view in reversed(VIEWS):
-        typical = _table(view, ((batch, batch.reference) for batch in batches))
+        junk = _HELD_JUNK if view == "held" else 1
+        weighted = ((b, b.reference * (junk if b.kind == "junk" else 1)) for b in batches)
+        typical = _table(view, weighted)
         if len(typical.rows):
             if view in ("scores", "page"):
                 model = _scores_model(view, batches)

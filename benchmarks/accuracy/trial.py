@@ -104,6 +104,9 @@ class Trial:
         page = [replace(each, scores=each.scores[:10], depth=10) for each in whole]
         cases = {
             "100 scores": (replace(each, content=None) for each in whole),
+            "100 scores, and the words held": (
+                replace(each, content=None, held=each.content) for each in whole
+            ),
             "10 scores and their terms": page,
             "10 scores": (replace(each, content=None) for each in page),
             "The judge alone": (replace(item.evidence, repeatable=False) for item in self.tested),

@@ -64,6 +64,17 @@ class Field:
         """The texts that it holds. A `copy_to` target seldom has one of its own."""
         return frozenset(self.sources[1:] or self.sources)
 
+    @property
+    def has_text(self) -> bool:
+        """Whether the engine keeps what it was given, in any form that it can give back."""
+        return self.in_source or self.stored
+
+    def from_top(self, query: Json) -> Json:
+        """A query on this field, as one for the top-level documents."""
+        if not self.nested:
+            return query
+        return {"nested": {"path": self.nested, "query": query, "ignore_unmapped": True}}
+
     def artificial(
         self, texts: Sequence[str], routing: str, analyzer: str | None = None, **options: bool
     ) -> bytes:

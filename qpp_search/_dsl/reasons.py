@@ -55,8 +55,8 @@ MESSAGES = {
     "fell_behind": "Background scoring fell behind; lower `sample`, or give a `deadline`.",
     # One input is missing, and the rest is there.
     "no_term_vectors": (
-        "The engine keeps no text for the field {!r}; keep it in `_source` or, unless it is "
-        "nested, map it with `term_vector: with_positions` or `store: true`."
+        "The engine keeps no text for the field {!r}, so its terms were not read; keep it in "
+        "`_source` or, unless it is nested, map it with `term_vector: with_positions`."
     ),
     "document_too_large": "A top hit's {!r} is over 1,000,000 characters; index shorter passages.",
     "documents_changed": "A top hit changed or was deleted during the search; search again.",

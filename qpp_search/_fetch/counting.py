@@ -60,29 +60,26 @@ def count_totals(field: Field, index: Index, shard: int) -> Steps[tuple[int, int
     # An empty string exists too. The second query is sure to pass those over, but it is dear.
     for query in ({"exists": {"field": field.name}}, {"wildcard": {field.name: "?*"}}):
         body: Json = {"size": 5, "_source": False, "track_total_hits": True}
-        body |= {"query": _at_top(field, query), **index.pipeline_override}
+        body |= {"query": field.from_top(query), **index.pipeline_override}
         reply = yield from ask(SearchCall("statistics", field.index, params, body, ("hits",), True))
         if not (witnesses := served_hits(reply)):
             return 0, 0, 0
+        documents = reply["hits"]["total"]["value"]
+        if not field.has_text:  # the rest cannot be known, and is at least as much
+            return documents, documents, documents
         for document in (yield from ask_vectors(field.index, list(map(field.by_id, witnesses)))):
             if document.vector:
                 totals = document.vector.field_statistics
-                documents = reply["hits"]["total"]["value"] if field.nested else totals.doc_count
+                documents = documents if field.nested else totals.doc_count
                 return documents, totals.sum_ttf, totals.sum_doc_freq
-        if not (field.in_source or field.stored):
-            break
     raise Unavailable("no_term_vectors", field.name)
 
 
 def _buckets(
     field: Field, index: Index, terms: list[str], within: Json, params: dict[str, str]
 ) -> Steps[list[Json]]:
-    filters = [_at_top(field, {"term": {field.name: term}}) for term in terms]
+    filters = [field.from_top({"term": {field.name: term}}) for term in terms]
     aggs = {"terms": {"filters": {"filters": filters}, **within}}
     body = {"size": 0, "aggs": aggs, **index.pipeline_override}
     call = SearchCall("statistics", field.index, params, body, ("aggregations",), joinable=True)
     return list((yield from ask(call))["aggregations"]["terms"]["buckets"])
-
-
-def _at_top(field: Field, query: Json) -> Json:
-    return {"nested": {"path": field.nested, "query": query}} if field.nested else query

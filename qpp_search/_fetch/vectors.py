@@ -103,7 +103,7 @@ def fetch_vectors(
             if not (texts := texts_at(hit["_source"], field.sources)):
                 continue
             keys.append((corpus.serial, name, hash(texts)))
-        elif not (field.stored or field.in_source):
+        elif not field.has_text:
             raise Unavailable("no_term_vectors", field.name)
         elif "_seq_no" in hit:
             # A recreated index repeats these numbers, so they last only as long as its stamp.
@@ -169,7 +169,7 @@ def _read(
     else:
         counts = yield from _occurrences(misses, result)
         frequencies = yield from look_up(reading.target, corpus, chain(*counts.values()))
-    weighted = _weigh(list(counts.values()), frequencies, reading, corpus)
+    weighted = weigh(list(counts.values()), frequencies, reading, corpus)
     return dict(zip(counts, weighted, strict=True))
 
 
@@ -217,12 +217,13 @@ def _occurrences(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, O
     return counts
 
 
-def _weigh(
+def weigh(
     documents: list[Occurrences],
     frequencies: dict[str, Frequency],
     reading: Reading,
     corpus: Corpus,
 ) -> list[Vector]:
+    """A vector for each document."""
     terms = list(chain(*documents))
     known = np.fromiter(map(frequencies.__getitem__, terms), np.complex128, len(terms))
     cells = np.empty(len(terms), _CELL)

@@ -19,6 +19,7 @@ class FieldView:
     analysis: Analysis  # of the text as a document would be analysed, which shows its words
     searched: list[Analysis]  # of the text as the query had it analysed
     vectors: FieldVectors | None = None
+    held: FieldVectors | None = None  # only the typed words, where the text cannot be read
 
 
 def analyse_query(reading: Reading, text: str | None) -> Steps[tuple[Analysis, list[Analysis]]]:

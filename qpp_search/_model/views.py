@@ -8,7 +8,7 @@ import numpy as np
 
 from qpp_search._model.features import judged, meaning, order, scores, terms
 from qpp_search._model.features.group import DEEP, TOP, FeatureGroup
-from qpp_search.predictors._evidence import Evidence
+from qpp_search.predictors._evidence import Evidence, TermMatch
 from qpp_search.predictors._geometry import Floats
 
 GROUPS: dict[str, FeatureGroup[Any]] = {
@@ -27,6 +27,10 @@ GROUPS: dict[str, FeatureGroup[Any]] = {
     "order": order.ORDER,
     "leads": order.LEADS,
     "meaning": meaning.MEANING,
+    "held_hits": terms.HITS.on("held"),
+    "held_draws": terms.DRAWS.on("held"),
+    "held_query": terms.QUERY.on("held"),
+    "held_setting": terms.SETTING.on("held"),
 }
 HELPERS = {"judge", "embedder"}  # the inputs that a language model gives
 
@@ -48,6 +52,7 @@ class View(NamedTuple):
 LEXICAL = ("shape", "content_hits", "content_draws", "content_query", "setting", "order", "leads")
 _JUDGED = ("judged", "content_fused")
 _FIRST = ("shape", "hits", "draws", "query")
+_HELD = ("shape", "held_hits", "held_draws", "held_query", "held_setting")
 _FULL = {"deep", "terms"}
 # The richest comes first.
 VIEWS = {
@@ -55,6 +60,7 @@ VIEWS = {
     "full_judge": View(DEEP, _FULL | {"judge"}, (*LEXICAL, *_JUDGED), (*_FIRST, "judged", "fused")),
     "full_embedder": View(DEEP, _FULL | {"embedder"}, (*LEXICAL, "meaning")),
     "full": View(DEEP, _FULL, LEXICAL, _FIRST),
+    "held": View(DEEP, {"deep", "held"}, _HELD),
     "judge": View(TOP, {"judge"}, ("judged",), ("judged",)),
     "page_terms": View(TOP, {"page", "terms"}, LEXICAL, _FIRST),
     "scores": View(DEEP, {"deep"}, ("shape",), ("shape",)),
@@ -70,17 +76,22 @@ def feature_names(groups: Iterable[str]) -> list[str]:
 
 def views_of(evidence: Evidence) -> list[str]:
     """Those whose inputs a search with hits has, richest first."""
-    content, judge = evidence.content, evidence.judge_scores
+    judge = evidence.judge_scores
     count = len(evidence.own_scores) if evidence.repeatable else 0
     has = {
         "page": count > 1 or evidence.is_complete,
         "deep": count >= DEEP or evidence.is_complete,
-        "terms": content and min(content.query.doc_count, content.query.token_count) > 0,
+        "terms": _has_totals(evidence.content),
+        "held": _has_totals(evidence.held or evidence.content),
         "judge": judge is not None and len(judge) and np.isfinite(judge).all(),
         "embedder": evidence.meaning,
         "vector": not evidence.repeatable,
     }
     return [name for name, view in VIEWS.items() if all(has[need] for need in view.needs)]
+
+
+def _has_totals(match: TermMatch | None) -> bool:
+    return match is not None and min(match.query.doc_count, match.query.token_count) > 0
 
 
 class FeatureInputs:
@@ -107,6 +118,13 @@ class FeatureInputs:
         """The same, for the words that carry its content."""
         assert self.evidence.content
         return terms.Match(self.evidence.content, self.curve)
+
+    @cached_property
+    def held(self) -> terms.Match:
+        """The same, if all that is known of a hit is which of those words it holds."""
+        found = self.evidence.held or self.evidence.content
+        assert found
+        return terms.Match(terms.held_only(found), self.curve)
 
     @cached_property
     def logits(self) -> Floats:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.search import Search
 from qpp_search._fetch.caches import Caches
+from qpp_search._fetch.held_words import fetch_equal, fetch_held
 from qpp_search._fetch.hits import TopHits, read_embeddings, read_texts, read_values
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.relatives import has_relatives, with_relatives
 from qpp_search._fetch.steps import Steps, together
+from qpp_search._fetch.survey import Grain
 from qpp_search._fetch.vectors import fetch_vectors
 from qpp_search._fetch.views import FieldView
 from qpp_search._model.features.group import TOP
@@ -47,12 +49,19 @@ class HitReader:
         top = yield from self._whole(top)
         depth = max(needs.documents, 0 if self.options.vector_field else needs.points)
         branches = [self._vectors(view, top[:depth]) for view in found.views]
+        if subject.text and found.repeatable and not has_relatives(subject):
+            branches.append(self._held(top[:depth], [v for v in found.views if _has_no_text(v)]))
         if subject.text and (needs.judged or (needs.embedded and found.repeatable)):
             branches.append(self._texts(top[: needs.judged]))
         for result in (yield from together(branches)):
             found.had(result)
-        if subject.exact and 0 < len(subject.text or "") <= _LONGEST_VALUE and not self._is_plain():
-            found.values = yield from read_values(top[:TOP], subject.exact)
+        text, paths = subject.text or "", subject.exact
+        if not (paths and 0 < len(text) <= _LONGEST_VALUE) or self._is_plain():
+            return
+        if any(view.held for view in found.views):
+            found.values = yield from fetch_equal(top[:TOP], text, paths, self.search, self.layout)
+        else:
+            found.values = yield from read_values(top[:TOP], paths)
 
     def _whole(self, top: TopHits) -> Steps[TopHits]:
         """With the text of their children and parents, if it is sought there."""
@@ -63,7 +72,8 @@ class HitReader:
     def _is_plain(self) -> bool:
         """Whether the first hit's text holds every word, so that no keyword has to explain it."""
         views = self.found.views
-        firsts = [view.vectors.vectors[0].terms if view.vectors else [] for view in views]
+        read = (view.vectors or view.held for view in views)
+        firsts = [each.vectors[0].terms if each else [] for each in read]
         words = typed_words(views) if views else []
         return bool(words) and all(any(t in firsts[n] for n, t in word.terms) for word in words)
 
@@ -75,6 +85,12 @@ class HitReader:
         self.found.had(view.vectors.problem)
         if view.corpus.nbytes != size:
             caches.corpora.put((self.identity, view.reading.key), view.corpus)
+
+    def _held(self, top: TopHits, views: list[FieldView]) -> Steps[None]:
+        loose = self.found.subject.loose
+        fetched = yield from fetch_held(top, views, loose, self.search, self.layout)
+        for view, vectors in zip(views, fetched, strict=True):
+            view.held = vectors
 
     def _embeddings(self, top: TopHits, path: str) -> Steps[None]:
         self.found.embeddings = yield from read_embeddings(top, path)
@@ -88,3 +104,9 @@ class HitReader:
             found.hit_texts = yield from read_texts(top, found.subject.targets)
         except Unavailable as problem:
             found.no_texts = problem.with_traceback(None)
+
+
+def _has_no_text(view: FieldView) -> bool:
+    """Pieces of words would not show which words a hit holds, so a field of those is not asked."""
+    places = view.reading.target.places.values()
+    return view.reading.survey.grain < Grain.PIECES and not all(f.has_text for f, _ in places)

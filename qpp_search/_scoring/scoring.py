@@ -1,6 +1,7 @@
 """From what a collector found to the `qpp` block. No I/O, but a judge may take its time."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -76,20 +77,31 @@ def _evidence(collector: EvidenceCollector, profile: Profile) -> Evidence | None
         embeddings=found.embeddings,
         ranges=profile.ranges,
     )
+    _add_words(evidence, found)
+    return evidence
+
+
+def _add_words(evidence: Evidence, found: Findings) -> None:
     # A field whose text the engine does not keep is left out. One that failed voids the rest.
     subject, wanted = found.subject, len(found.subject.readings)
-    kept = [view for view in found.views if view.vectors or not len(scores)]
+    kept = [view for view in found.views if view.vectors or not len(evidence.scores)]
     unkept = sum(problem.code == "no_term_vectors" for problem in found.problems)
     whole = any(not view.reading.is_witness for view in kept) and len(kept) + unkept >= wanted
     views = kept if whole else found.views if len(found.views) == wanted else []
-    if subject.text and views:
-        match = WordMatch(subject.text, views, subject.loose, found.values)
-        evidence.documents, evidence.query = match.documents, match.query
-        evidence.query_length = int(evidence.query.counts.sum())
+    asked = (
+        [replace(v, vectors=v.held) if not v.vectors else v for v in found.views] if unkept else []
+    )
+    is_held = bool(asked) and sum(bool(view.vectors) for view in asked) == wanted
+    evidence.documents = documents_of(views) if whole and (is_held or not subject.text) else None
+    if not (subject.text and views):
+        return
+    match = WordMatch(subject.text, asked if is_held else views, subject.loose, found.values)
+    evidence.query, evidence.query_length = match.query, int(match.query.counts.sum())
+    if is_held:
+        evidence.held = match.for_models(held_only=True)[1]
+    else:
+        evidence.documents = match.documents
         evidence.as_analysed, evidence.content = match.for_models()
-    elif whole:
-        evidence.documents = documents_of(views)
-    return evidence
 
 
 def _assess(

@@ -1,7 +1,7 @@
 """Whether a verdict can be trusted. One that cannot is withheld.
 
 The models that read fewer inputs call many good searches hard, so they serve a live search only
-under a profile that was made with the same inputs missing.
+under a profile that was made with the same inputs missing. That of the held words is the exception.
 """
 
 from qpp_search._dsl.reasons import Unavailable
@@ -20,12 +20,15 @@ def lacks_of(evidence: Evidence, problems: list[Unavailable]) -> list[Unavailabl
     if not evidence.repeatable:
         return [problem for problem in problems if problem.code in _OF_THE_PAGE]
     lacks = [problem for problem in problems if problem.code != "no_embeddings"]
-    if "full" in views_of(evidence):  # so the window holds 100 scores, if not a predictor's 1,000
+    if {"full", "held"}.intersection(views_of(evidence)):
+        # So the window holds 100 scores, if not a predictor's 1,000.
         return [problem for problem in lacks if problem.code != "result_window"]
     return lacks or [Unavailable("no_terms")]
 
 
 def is_trusted(evidence: Evidence, lacks: list[Unavailable], profile: Profile) -> bool:
     """Whether a search with these lacks has all the inputs that the profile's own searches had."""
+    if evidence.held and "held" in profile.models and "held" in views_of(evidence):
+        return all(lack.code == "no_term_vectors" for lack in lacks)
     same_causes = all(lack.code in profile.made_without for lack in lacks)
     return not lacks or (same_causes and profile.made_with in views_of(evidence))

@@ -52,13 +52,13 @@ class WordMatch:
         """The words, with their statistics in all the fields that are read."""
         return self._query(self._read)
 
-    def for_models(self) -> tuple[TermMatch | None, TermMatch | None]:
-        """`Evidence.as_analysed` and `Evidence.content`."""
+    def for_models(self, held_only: bool = False) -> tuple[TermMatch | None, TermMatch | None]:
+        """`Evidence.as_analysed` and `Evidence.content`. If `held_only`, hits may have no term."""
         # A field in which no hit holds a word did nothing for the ranking.
         is_narrow = self._matched and self._matched < set(self._read)
         numbers = sorted(self._matched) if is_narrow else self._read
         documents = documents_of(self._views[n] for n in numbers) if is_narrow else self.documents
-        if not (documents and len(documents.rows) and self._words):
+        if not (documents and (len(documents.rows) or held_only) and self._words):
             return None, None
         analysed = TermMatch(self._query(numbers) if is_narrow else self.query, documents)
         views = {number: self._views[number] for number in numbers}

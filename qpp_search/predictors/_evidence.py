@@ -134,6 +134,7 @@ class Evidence:
     # A model reads those two without the fields in which no top hit holds a word.
     as_analysed: TermMatch | None = None
     content: TermMatch | None = None  # with no function words, and each word in any form
+    held: TermMatch | None = None  # in its place, if the index keeps no text to count the words in
     meaning: Meaning | None = None
     embeddings: Floats | None = None  # a row for each top hit; zeros if it has none
     judge_scores: Floats | None = None  # for each top hit

@@ -174,7 +174,7 @@ def test_a_field_whose_text_is_gone(wrapped, make_index, clean, source):
     assert (block["status"], block["reason"]["code"]) == ("partial", "no_term_vectors")
     assert "term_vector" in block["reason"]["message"]
     assert block["predictors"]["sigma@100"] == pytest.approx(clean.expected["sigma@100"])
-    assert (block["predictors"]["phm1@10"], block["difficulty"]) == (None, None)
+    assert block["predictors"]["phm1@10"] is None
 
 
 def test_a_hit_with_an_empty_field_is_left_out(wrap, make_index):

@@ -90,14 +90,6 @@ def test_a_search_that_lost_a_shard_gets_no_verdict(client, wrapped, proxy, inde
     assert (response["qpp"]["reason"]["code"], verdict(response)) == ("incomplete_results", NULL)
 
 
-def test_a_field_that_cannot_be_read_beside_one_that_can_gives_no_verdict(wrap, make_index):
-    docs = [each | {"title": "heading"} for each in documents()]
-    kept = {"_source": {"excludes": ["text"]}, "properties": {"text": ENGLISH, "title": ENGLISH}}
-    body = {"query": {"multi_match": {"query": QUERIES[0], "fields": ["title", "text"]}}}
-    response = wrap().search(index=make_index(docs, kept), body=body)
-    assert (response["qpp"]["reason"]["code"], verdict(response)) == ("no_term_vectors", NULL)
-
-
 def test_hits_without_words_in_the_fields_read_say_so(wrap, make_index):
     index = make_index(documents(), {"properties": {"text": ENGLISH, "empty": ENGLISH}})
     response = wrap(fields=["empty"]).search(index=index, body=BODY)

@@ -1,6 +1,7 @@
 """Features of the query's words and the top hits' terms."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from qpp_search.predictors._geometry import Floats
 from qpp_search.predictors._persistence import last_merge, step_variance
 
 SHARPNESS = (4, 8, 16, 32)  # how strongly a higher score is taken to mark the answer
+_USUAL_IDF = 3.0
 
 
 class Match:
@@ -62,6 +64,22 @@ class Match:
         )
         lengths = (norms + 1e-9) * math.sqrt(self.weights @ self.weights)
         self.cosine = self.counts @ (self.weights * self.rarities) / lengths
+
+
+def held_only(found: TermMatch) -> TermMatch:
+    """As if each top hit held its words once, and were otherwise of the usual length."""
+    query = found.query
+    assert query.in_hits is not None
+    held = query.in_hits[:TOP] > 0
+    # One more term, which is the hit's own, stands for the rest of its text.
+    rows, columns = np.column_stack([held, np.eye(len(held), dtype=bool)]).nonzero()
+    is_word = columns < held.shape[1]
+    length = query.token_count / query.doc_count
+    counts = np.where(is_word, 1, np.maximum(length - held.sum(axis=1), 1)[rows])
+    weights = idf(query.doc_freq, query.doc_count).take(columns, mode="clip")
+    weights = np.where(is_word, weights, _USUAL_IDF / np.sqrt(counts))
+    documents = Documents(len(held), rows, columns, counts, weights, counts / query.token_count)
+    return replace(found, query=replace(query, in_hits=held.astype(float)), documents=documents)
 
 
 def _similarities(documents: Documents, top: Documents) -> Floats:
