@@ -33,7 +33,7 @@ _CAUTION = 1.2
 # How far a language model may move the lexical estimate. It is wrong on some kinds of index.
 _TRUST = {"full_both": 0.75, "full_judge": 0.55, "full_embedder": 0.85}
 _JUNK_TRUST = 0.6  # the same, for the chance that a query is off topic
-# With more junk in its reference, the model of held words raises no more false alarms than the full.
+# More junk in its reference keeps the false alarms of the held words to those of the full model.
 _HELD_JUNK = 1.5
 _LOCAL = 2.0
 _USUAL_SPREAD = 1.3  # of the logit of quality within a collection

@@ -1,22 +1,22 @@
 """Times the plain search, the textbook pipeline and the wrapper, taking turns on each query.
 
-    python -m benchmarks.speed DATA [--queries 200] [--only TEXT]
+    python -m benchmarks.speed DATA [--queries 200] [--only PATTERN]
 
 DATA holds collections/bulk-arxiv, cranfield and covidqa-long in BEIR layout. It prints the tables
-of the README beside it. A query is the first 2 to 6 words of a title, and serves one row only.
+of the README beside it. Each query serves one row only.
 """
 
-import argparse
 import asyncio
 import gc
 import inspect
 import random
+import re
 import tempfile
 import time
-from contextlib import ExitStack
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache, partial
-from itertools import cycle, islice
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -26,38 +26,26 @@ from opensearchpy import AsyncOpenSearch, OpenSearch
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import qpp_search
+from benchmarks.speed.bench import INDICES, bench_for, done, match, parser, storefront
 from benchmarks.speed.relay import relay
 from benchmarks.speed.textbook import textbook_barcode, textbook_search
-from qpp_search.inputs._collection import read_collection, temporary_index
-from qpp_search.launcher import start_node
 from qpp_search.predictors import phm1
 
-ENGLISH = {"type": "text", "analyzer": "english"}
-STORED = {"properties": {"text": ENGLISH | {"term_vector": "with_positions"}}}
-INDICES = {  # collection, most documents, shards, mappings
-    "arxiv": ("bulk-arxiv", None, 2, None),
-    "arxiv, 1 shard": ("bulk-arxiv", None, 1, None),
-    "arxiv, 20 shards": ("bulk-arxiv", None, 20, None),
-    "arxiv, a tenth": ("bulk-arxiv", 7_473, 2, None),
-    "arxiv, stored vectors": ("bulk-arxiv", None, 2, STORED),
-    "cranfield": ("cranfield", None, 1, None),
-    "covidqa-long": ("covidqa-long", None, 1, None),
-    "covidqa-long, stored vectors": ("covidqa-long", None, 1, STORED),
-}
-WARM_UP = 3000  # searches, for the engine's compiler
 BATCH = 10
-FITS = 6000  # vectors that are sure to stay cached from one pass to the next
+FITS = 4000  # vectors that are sure to stay cached from one pass to the next
 PACE = 0.02
+KINDS = ("repeated", "cached", "new")
 
 
 @dataclass
 class Row:
     label: str
     index: str = "arxiv"
-    documents: str = "cached"  # or "new" to a running client, or "cold": nothing is cached
+    documents: str = "cached"  # or "repeated", "new" or "cold": see the README
     library: str = "opensearch"
     options: dict = field(default_factory=dict)
     body: dict = field(default_factory=dict)
+    query: Callable = match
     delay: float = 0
     vectors: int = 10
     batch: int = 0
@@ -68,38 +56,32 @@ def rows(log):
     deep = {"predictors": ["sigma@100", "sigma_max@100", "phm1@100", "phmvar@100"]}
     no_text = {"_source": False}
     return [
-        Row("Default"),
-        Row("Default", documents="new"),
-        Row("Default", documents="cold"),
-        Row("5 ms added to each round trip", delay=0.005),
-        Row("5 ms added to each round trip", delay=0.005, documents="new"),
-        Row("100 vectors", options=deep, vectors=100),
-        Row("With a log", options={"log": log}),
+        *(Row("Default", documents=kind) for kind in (*KINDS, "cold")),
+        *(Row("Async", documents=kind, library="opensearch-async") for kind in KINDS),
+        *(Row("A storefront's", "arxiv as a shop", kind, query=storefront) for kind in KINDS),
         Row(
             "Background, 50 a second",
             options={"mode": "background", "log": log},
             documents="new",
             paced=True,
         ),
-        Row("Async", library="opensearch-async"),
+        Row("With a log", documents="repeated", options={"log": log}),
+        Row("With a log", options={"log": log}),
+        Row("5 ms added to each round trip", delay=0.005),
+        Row("5 ms added to each round trip", delay=0.005, documents="new"),
+        Row("100 vectors", options=deep, vectors=100),
         Row("elasticsearch-py", library="elasticsearch"),
         Row("elasticsearch-py, async", library="elasticsearch-async"),
         Row(f"`msearch` of {BATCH}", batch=BATCH),
         Row(f"`msearch` of {BATCH}", batch=BATCH, documents="new"),
         Row("`_source: false`", body=no_text),
         Row("`_source: false`", body=no_text, documents="new"),
-        Row("`_source: false`", "arxiv, stored vectors", body=no_text, documents="new"),
-        Row("`_source: false`", "covidqa-long", body=no_text, documents="cold"),
-        Row("`_source: false`", "covidqa-long, stored vectors", body=no_text, documents="cold"),
-        *(
-            Row("Default", name, documents)
-            for name in INDICES
-            if name != "arxiv" and not INDICES[name][3]
-            for documents in (
-                "cached",
-                "new" if INDICES[name][:2] == ("bulk-arxiv", None) else "cold",
-            )
-        ),
+        Row("Default", "arxiv, `html_strip`"),
+        Row("Default", "arxiv, `html_strip`", "new"),
+        Row("Default", "arxiv, 20 shards", "new"),
+        Row("Default", "cranfield"),
+        Row("Default", "covidqa-long"),
+        Row("Default", "covidqa-long", "cold"),
     ]
 
 
@@ -130,14 +112,6 @@ LIBRARIES = {
 }
 
 
-async def done(result):
-    return await result if inspect.isawaitable(result) else result
-
-
-def match(text, **rest):
-    return {"query": {"match": {"text": text}}, **rest}
-
-
 class Sides:
     """The three ways to run one row's searches."""
 
@@ -151,26 +125,27 @@ class Sides:
     def wrap(self):
         # The node class that passes for Elasticsearch is ours, and chooses no user.
         single_user = self.row.library.startswith("elasticsearch")
-        is_heavy = self.row.vectors > 10 or self.row.batch or "long" in self.row.index
+        is_heavy = self.row.vectors > 10 or "long" in self.row.index
         options = {"deadline": 1.0} | self.row.options if is_heavy else self.row.options
         return qpp_search.wrap(self.client, single_user=single_user, **options)
 
-    async def plain(self, texts, client=None):
-        client, bodies = client or self.client, [match(t, **self.row.body) for t in texts]
+    def body(self, text, **rest):
+        return self.row.query(text, **self.row.body, **rest)
+
+    async def plain(self, texts, client=None, **rest):
+        client, bodies = client or self.client, [self.body(text, **rest) for text in texts]
         if not self.row.batch:
             return [await done(client.search(index=self.index, body=bodies[0]))]
         lines = [line for body in bodies for line in ({}, body)]
         return (await done(client.msearch(index=self.index, body=lines)))["responses"]
 
-    async def ours(self, texts):
-        responses = await self.plain(texts, self.wrapped)
+    async def ours(self, texts, **rest):
+        responses = await self.plain(texts, self.wrapped, **rest)
         self.statuses += [each["qpp"]["status"] for each in responses if "qpp" in each]
 
     async def textbook(self, texts):
         for text in texts:
-            textbook_search(
-                self.blocking, self.index, match(text, **self.row.body), self.row.vectors
-            )
+            textbook_search(self.blocking, self.index, self.body(text), self.row.vectors)
 
     async def prepare(self, texts):
         if self.row.documents == "cold":
@@ -178,7 +153,10 @@ class Sides:
             self.wrapped = self.wrap()
             for _ in range(2):  # connections and the layout, but no document
                 await self.ours(["zzqq"])
-        await (self.ours if self.row.documents == "cached" else self.plain)(texts)
+        if self.row.documents == "cached":
+            await self.ours(texts, explain=False)  # another body, so that it is not remembered
+        else:
+            await (self.ours if self.row.documents == "repeated" else self.plain)(texts)
 
     async def close(self):
         for client in (self.wrapped, self.client, self.blocking):
@@ -202,12 +180,13 @@ async def latencies(sides, groups, seed):
 
 
 async def load_added(sides, groups, counts, admin):
-    """Requests, bytes and seconds of the engine's CPU that one search adds."""
+    """Requests, bytes, and seconds of the engine's and the client's CPU: plain, and added."""
 
     def reading():
         time.sleep(1.05)  # the engine keeps this figure for a second
         (node,) = admin.nodes.stats(metric="process")["nodes"].values()
-        return np.array([*counts, node["process"]["cpu"]["total_in_millis"] / 1000])
+        engine_cpu = node["process"]["cpu"]["total_in_millis"] / 1000
+        return np.array([*counts, engine_cpu, time.process_time()])
 
     async def cost(*steps):
         before = reading()
@@ -222,7 +201,8 @@ async def load_added(sides, groups, counts, admin):
     else:
         await cost(sides.prepare)
         ours = await cost(sides.ours)
-    return (ours - await cost(sides.plain)) / sum(map(len, groups))
+    plain, count = await cost(sides.plain), sum(map(len, groups))
+    return plain / count, (ours - plain) / count
 
 
 async def measure(row, url, index, texts, count):
@@ -244,7 +224,7 @@ async def measure(row, url, index, texts, count):
         # A search that gave up at its deadline would flatter us.
         assert sides.statuses.count("ok") >= 0.99 * len(sides.statuses), sides.statuses
         sides = await warmed(relay_url)
-        requests, size, cpu = await load_added(
+        bare, added = await load_added(
             sides, groups(min(count, FITS // row.vectors)), counts, OpenSearch(url)
         )
         await sides.close()
@@ -252,24 +232,9 @@ async def measure(row, url, index, texts, count):
     cells = [row.label, row.index, row.documents, f"{plain[0] * 1000:.2f}"]
     cells.append("{:.2f} / {:.1f}".format(*ours / plain))
     cells.append("" if theirs is None else "{:.1f} / {:.1f}".format(*theirs / ours))
-    cells += [f"{requests:.1f}", f"{size / 1000:.0f}", f"{cpu * 1000:.1f}"]
+    cells += [f"{added[0]:.1f}", f"{added[1] / 1000:.0f}"]
+    cells += [f"{bare[n] * 1000:.1f} + {max(added[n], 0) * 1000:.1f}" for n in (2, 3)]
     print("|", " | ".join(cells), "|", flush=True)
-
-
-def replay(url, index, texts, searches=20_000):
-    """Zipf traffic: the query of rank r is asked in proportion to 1 / r."""
-    distinct = list(islice(texts, searches))
-    weights = 1 / np.arange(1, len(distinct) + 1)
-    with qpp_search.wrap(OpenSearch(url)) as client:
-        asked = random.Random(0).choices(distinct, weights, k=searches)
-        for text in asked:
-            client.search(index=index, body=match(text))
-        seen = qpp_search.counters(client)
-    rate = seen["cache_hits"] / (seen["cache_hits"] + seen["cache_misses"])
-    print(
-        f"\nZipf replay of {searches} searches, {len(set(asked))} distinct: "
-        f"{rate:.0%} of vectors cached, {seen['cache_bytes'] / 2**20:.0f} MB of cache."
-    )
 
 
 def pure_predictors(collection):
@@ -289,61 +254,20 @@ def pure_predictors(collection):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--queries", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=1, help="picks the queries")
-    parser.add_argument("--only", default="", help="rows whose description holds this")
-    arguments = parser.parse_args()
-    with ExitStack() as stack:
-        url = stack.enter_context(start_node(jvm_options=["-Xms2g", "-Xmx2g"])).url
-        admin = OpenSearch(url, timeout=600)
-        log = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "log.jsonl"
-
-        @cache
-        def collection(name):
-            return read_collection(arguments.data / "collections" / name)
-
-        @cache
-        def queries(name):
-            rng = random.Random(arguments.seed)
-            records = list(collection(name).records())
-            # A collection with few titles lends the openings of its sentences too.
-            lines = [record["title"] for record in records]
-            if len(records) < 10_000:
-                lines += [line for record in records for line in record["text"].split(". ")]
-            texts = sorted({" ".join(line.split()[: rng.randint(2, 6)]) for line in lines} - {""})
-            rng.shuffle(texts)
-            return cycle(texts)
-
-        @cache
-        def index(label):
-            name, most, shards, mappings = INDICES[label]
-            documents = islice(collection(name).documents(), most)
-            settings = {"number_of_shards": shards}
-            made = stack.enter_context(
-                temporary_index(admin, documents, settings=settings, mappings=mappings)
-            )
-            admin.indices.forcemerge(index=made, max_num_segments=1)
-            admin.indices.refresh(index=made)
-            return made
-
-        with qpp_search.wrap(admin, deadline=None) as client:
-            for text in islice(queries("bulk-arxiv"), WARM_UP):
-                client.search(index=index("arxiv"), body=match(text))
-                textbook_search(admin, index("arxiv"), match(text))
+    options = parser(__doc__)
+    options.add_argument("--queries", type=int, default=200)
+    arguments = options.parse_args()
+    with bench_for(arguments) as bench, tempfile.TemporaryDirectory() as folder:
         print(
-            "| Search | Index | Documents | Plain, ms | Ours over plain | Textbook over ours "
-            "| Requests added | kB added | Engine ms added |\n" + "|---" * 9 + "|"
+            "| Search | Index | Hits | Plain, ms | Ours over plain | Textbook over ours "
+            "| Requests added | kB added | Engine ms | Client ms |\n" + "|---" * 10 + "|"
         )
-        for row in rows(log):
-            if arguments.only in f"{row.label}, {row.index}, {row.documents}":
-                texts = queries(INDICES[row.index][0])
-                asyncio.run(measure(row, url, index(row.index), texts, arguments.queries))
-        if arguments.only in "replay":
-            replay(url, index("arxiv"), queries("bulk-arxiv"))
-        if arguments.only in "pure":
-            pure_predictors(collection("bulk-arxiv"))
+        for row in rows(Path(folder, "log.jsonl")):
+            if re.search(arguments.only, f"{row.label}, {row.index}, {row.documents}"):
+                index, texts = bench.index(row.index), bench.queries(INDICES[row.index][0])
+                asyncio.run(measure(row, bench.url, index, texts, arguments.queries))
+        if re.search(arguments.only, "pure"):
+            pure_predictors(bench.collection("bulk-arxiv"))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ def textbook_search(client, index, body, vectors=10):
     hits = client.search(index=index, body=body)["hits"]["hits"]
     if len(hits) < 3:
         return hits, None
-    deeper = {**body, "size": 100, "_source": False, "track_total_hits": False}
+    deeper = {"query": body["query"], "size": 100, "_source": False, "track_total_hits": False}
     top = client.search(index=index, body=deeper)["hits"]["hits"]
     scores = np.array([hit["_score"] for hit in top])
     reply = client.mtermvectors(

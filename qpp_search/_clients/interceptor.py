@@ -63,14 +63,15 @@ class Interceptor:
 
     def counters(self) -> dict[str, int]:
         """See `qpp_search.counters`."""
-        publisher, caches = self._scorer.publisher, self._scorer.caches
+        publisher, caches, memory = self._scorer.publisher, self._scorer.caches, self._scorer.memory
         return {
             "background_dropped": self._background.dropped if self._background else 0,
             "log_dropped": publisher.log.dropped,
             "callback_failures": publisher.callback_failures,
+            "predictions_reused": memory.reused,
             "cache_hits": caches.vectors.hits,
             "cache_misses": caches.vectors.misses,
-            "cache_bytes": caches.nbytes,
+            "cache_bytes": caches.nbytes + memory.entries.nbytes,
         }
 
 

@@ -24,6 +24,11 @@ MESSAGES = {
     "not_first_page": "This search cannot be repeated, so only its first page can be scored.",
     "unnormalised_hybrid": "The hybrid scores are not combined; add a normalisation pipeline.",
     "unreadable_request": "The request could not be read as a search; send its body as JSON.",
+    # It has one, but there was no time for it.
+    "shed": (
+        "More searches came at once than could be scored by the deadline; lower `sample`, raise "
+        "`deadline` or use background mode."
+    ),
     # The search itself stands in the way.
     "incomplete_results": "Some shards failed or timed out; check `_shards` in the response.",
     "too_large": "The search is past our limit on {}; make it smaller to get a prediction.",
@@ -58,7 +63,10 @@ MESSAGES = {
         "The engine keeps no text for the field {!r}, so its terms were not read; keep it in "
         "`_source` or, unless it is nested, map it with `term_vector: with_positions`."
     ),
-    "document_too_large": "A top hit's {!r} is over 1,000,000 characters; index shorter passages.",
+    "document_too_large": (
+        "A top hit's {!r} is over 50,000 characters, so the predictors read only its start; index "
+        "shorter passages."
+    ),
     "documents_changed": "A top hit changed or was deleted during the search; search again.",
     "no_terms": "The query or its hits have no words in the fields that are read; check `fields`.",
     "no_embeddings": "The hits have no vector in {!r}; check `vector_field` and the `_source`.",
@@ -80,7 +88,13 @@ MESSAGES = {
 }
 
 STRAIN = {"overloaded", "deadline", "server_error", "connection", "bad_reply"}
-PASSING = {*STRAIN, "backing_off", "fell_behind", "unknown_caller"}  # never remembered
+PASSING = {*STRAIN, "shed", "backing_off", "fell_behind", "unknown_caller"}  # never remembered
+# The same search would meet these again, so a prediction that has no others can be used again.
+LASTING = {
+    *("remote_index", "ambiguous_text", "no_query_text", "result_window", "no_term_vectors"),
+    *("document_too_large", "no_terms", "no_embeddings", "profile_mismatch", "no_total_frequency"),
+    "not_repeated",
+}
 
 _logged: set[type] = set()
 

@@ -1,6 +1,7 @@
 """One search as the app asked for it, with its URL and body read together as the engine does."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import json
@@ -21,31 +22,49 @@ _encode = json.Encoder(enc_hook=str, decimal_format="number").encode
 _URL_QUERY = {"q": "query", "df": "default_field", "analyzer": "analyzer"}
 
 
+def page_mark(response: Json) -> int | None:
+    """Equal if the hits, scores, total and shard count are. None if it cannot be had."""
+    try:
+        return hash((_encode(response["hits"]), response.get("_shards", {}).get("total")))
+    except (KeyError, ValueError):  # as for a lone surrogate
+        return None
+
+
 def snapshot(reply: Any) -> bytes:
     """A copy of the parts of a reply that we read. Its aggregations may be large."""
     read = ("hits", "_shards", "timed_out", "error", "responses")
     return _encode({key: reply[key] for key in read if key in reply})
 
 
-def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterator["Search"]:
+@dataclass(slots=True)
+class SearchRequest:
+    """One search, not yet parsed."""
+
+    index: str | None
+    params: dict[str, str]
+    raw: bytes | None
+    multi: bool
+    template: bool = False
+    is_surplus: bool = False  # it is past the limit on the items of an `_msearch`
+
+
+def split_call(path: str, params: dict[str, str], body: bytes | None) -> Iterator[SearchRequest]:
     """The search, or each one of an `_msearch`."""
     endpoint = endpoint_of(path)
     assert endpoint
     index, template = endpoint.index, endpoint.template
     if not endpoint.multi:
-        yield Search(index, params, body, False, template)
+        yield SearchRequest(index, params, body, False, template)
         return
     lines = (body or b"").removeprefix(b"\n").split(b"\n")
     for number, (header_line, line) in enumerate(zip(lines[::2], lines[1::2], strict=False)):
         if number >= MAX_ITEMS:
-            unread = Search(index, {}, None, True)
-            unread.skip = Unavailable("too_large", f"items in an `_msearch` ({MAX_ITEMS:,})")
-            yield unread
+            yield SearchRequest(index, {}, None, True, is_surplus=True)
             continue
         header = json.decode(header_line) if header_line.strip() else {}
         header = {name: as_param(value) for name, value in header.items()}
         named = header.pop("index", None) or header.pop("indices", None)
-        yield Search(named or index, params | header, line, True, template)
+        yield SearchRequest(named or index, params | header, line, True, template)
 
 
 class Search:
@@ -54,18 +73,9 @@ class Search:
     A `template` says nothing until the engine has rendered it.
     """
 
-    def __init__(
-        self,
-        index: str | None,
-        params: dict[str, str],
-        raw: bytes | None,
-        multi: bool,
-        template: bool = False,
-    ) -> None:
-        self.index = index
-        self.params = params
-        self.raw = raw
-        self.multi = multi
+    def __init__(self, request: SearchRequest) -> None:
+        self.index, self.params = request.index, request.params
+        self.raw, self.multi = request.raw, request.multi
         self.body: Json = {}
         self.template: Json | None = None
         self.parsed = ParsedQuery()
@@ -73,7 +83,9 @@ class Search:
         self.skip: Unavailable | None = None
         self.unranked: Unavailable | None = None  # why its hits, if it has any, cannot be judged
         try:
-            self._read(template)
+            if request.is_surplus:
+                raise Unavailable("too_large", f"items in an `_msearch` ({MAX_ITEMS:,})")
+            self._read(request.template)
         except Unavailable as reason:
             self.skip = reason.with_traceback(None)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
@@ -81,7 +93,7 @@ class Search:
 
     def rendered(self, body: Json) -> "Search":
         """The search that its template stands for."""
-        return Search(self.index, self.params, json.encode(body), self.multi)
+        return Search(SearchRequest(self.index, self.params, json.encode(body), self.multi))
 
     @property
     def ubi(self) -> dict[str, str]:

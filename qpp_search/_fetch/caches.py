@@ -8,12 +8,12 @@ from msgspec import json
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.reasons import PASSING
+from qpp_search._fetch.corpus import Analysis, Corpus
 from qpp_search._fetch.layout import IndexLayout, Scope, load_layout, pit_scope
 from qpp_search._fetch.lru import Cache
-from qpp_search._fetch.statistics import Analysis, Corpus
 from qpp_search._fetch.steps import Steps, resumed
 from qpp_search._fetch.top_ranking import TopRanking
-from qpp_search._fetch.vectors import Vector
+from qpp_search._fetch.vector import Vector
 
 _RELOAD = 2.0  # while one search reloads a layout, others go on with the old one this long
 _DRAFT = 20.0
@@ -36,15 +36,15 @@ class Caches:
 
     def __init__(self) -> None:
         self.layouts: Cache[IndexLayout] = Cache(megabytes=8)
-        self.corpora: Cache[Corpus] = Cache(megabytes=16)
-        self.vectors: Cache[Vector] = Cache(megabytes=36)
+        self.corpora: Cache[Corpus] = Cache(megabytes=40)
+        self.vectors: Cache[Vector] = Cache(shares=self.corpora)
         self._drafts: Cache[_Draft] = Cache(megabytes=2)
         self._points_in_time: Cache[Scope] = Cache(megabytes=1)
 
     @property
     def nbytes(self) -> int:
         """What all of them hold."""
-        return sum(cache.nbytes for cache in vars(self).values())
+        return sum(cache.nbytes for cache in vars(self).values() if cache is not self.vectors)
 
     def layout(
         self, identity: Hashable, top: TopRanking, reload: bool
@@ -60,6 +60,7 @@ class Caches:
             return before, True
         if before and not (before.problem or before.reloading) and now < before.expires + _RELOAD:
             before.expires, before.reloading = now + _RELOAD, True
+            before.lease.renew(before.expires)
 
         draft = self._drafts.pop(key)
         draft = draft if draft and now < draft.started + _DRAFT else _Draft()
@@ -67,6 +68,11 @@ class Caches:
         if layout.problem and layout.problem.code in PASSING:
             self._drafts.put(key, draft)
             return before or layout, False
+        if before and layout.same_as(before) and not before.lease.has_ended:
+            layout.lease = before.lease
+        elif before:
+            before.lease.end()
+        layout.lease.renew(layout.expires)
         # If the search itself failed, the index may be about to be made.
         if not (layout.problem and "error" in (top.response or {})):
             self.layouts.put(key, layout)
@@ -75,7 +81,8 @@ class Caches:
     def corpus(self, key: Hashable, analysis: Analysis) -> tuple[Corpus, bool]:
         """What is known of a field, and whether it was dropped because the field has changed."""
         before = self.corpora.get(key)
-        corpus = before if before and before.explains(analysis) else Corpus(analysis.totals)
+        stands = before and before.confirm(analysis)
+        corpus = before if before and stands else Corpus(analysis.totals, before is not None)
         known = corpus.frequencies.known
         new = {term: value for term, value in analysis.frequencies.items() if term not in known}
         if new or corpus is not before:

@@ -19,11 +19,6 @@ _TERMS_PER_SEARCH = 500
 _MAX_WITNESSES = 200
 
 
-def must_count(field: Field, index: Index) -> bool:
-    """Whether made-up documents cannot give this field's statistics."""
-    return field.is_carried or not index.routing_keys
-
-
 def count_documents(field: Field, index: Index, terms: list[str]) -> Steps[list[int]]:
     """How many documents hold each term."""
     chunks = (terms[i : i + _TERMS_PER_SEARCH] for i in range(0, len(terms), _TERMS_PER_SEARCH))

@@ -15,9 +15,8 @@ from qpp_search._fetch.hits import TopHits
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.probe import search_again
 from qpp_search._fetch.steps import Steps, all_of
-from qpp_search._fetch.vectors import FieldVectors, weigh
+from qpp_search._fetch.vector import FieldVectors, Occurrences, tokens_in, weigh
 from qpp_search._fetch.views import FieldView
-from qpp_search._fetch.word_table import Occurrences
 
 _PER_SEARCH = 400  # named queries; an engine may allow only 1,024 clauses
 _MAX_VARIED = 30  # terms of each field that are also sought in other spellings
@@ -51,7 +50,7 @@ def fetch_held(
             own = typed[number].get(spelling, typed[number][term])
             frequencies[number][spelling] = own if own.real else complex(1, 1)
     return [
-        FieldVectors(weigh(documents, known, view.reading, view.corpus), None)
+        FieldVectors(weigh(tokens_in(documents, known), view.reading, view.corpus), None)
         for documents, known, view in zip(held, frequencies, views, strict=True)
     ]
 

@@ -5,11 +5,13 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from qpp_search._dsl import Json
+from qpp_search._dsl.analyzers import analysis_in
 from qpp_search._dsl.mapping import MAPPING_PARAMS, Mapping
 from qpp_search._dsl.reasons import PASSING, Unavailable
 from qpp_search._dsl.search import Search
 from qpp_search._dsl.source import as_list
-from qpp_search._fetch.shards import count_shards, routing_keys
+from qpp_search._fetch.shard_sample import SAMPLED_SHARDS
+from qpp_search._fetch.shards import count_all, count_shards, routing_keys
 from qpp_search._fetch.steps import Call, Reply, SearchCall, Steps, all_of, ask, unwrap
 from qpp_search._sending.http import index_path
 
@@ -56,6 +58,24 @@ class Index:
     default_fields: tuple[str, ...]
     stamp: int | None  # changes when the index is recreated or its analysis is; None if unknown
     pipeline_override: Json  # that of its layout
+    analysis: Json | None  # the settings of its analyzers, if they can be read
+    documents: int = 0  # counted only where shards are sampled from several indices
+
+
+@dataclass(eq=False)
+class Lease:
+    """Until when what was concluded under a layout may stand. An equal layout renews it."""
+
+    until: float = 0.0
+    has_ended: bool = False
+
+    def renew(self, until: float) -> None:
+        """One that has ended stays so."""
+        self.until = 0.0 if self.has_ended else until
+
+    def end(self) -> None:
+        """The indices have changed."""
+        self.until, self.has_ended = 0.0, True
 
 
 @dataclass
@@ -71,6 +91,7 @@ class IndexLayout:
     loaded: float = 0.0
     expires: float = 0.0
     reloading: bool = False
+    lease: Lease = field(default_factory=Lease)
     serial: int = field(default_factory=lambda: next(_serial))
     named: dict[int, Any] = field(default_factory=dict)  # a few, kept by `text_fields.resolve`
     surveys: dict[int, Any] = field(default_factory=dict)  # by field's key, kept by `survey`
@@ -182,6 +203,10 @@ def _indices(
     shards = sum(index.shards for index in indices)
     if shards > MAX_SHARDS or sum(len(index.mapping.fields) for index in indices) > MAX_FIELDS:
         raise too_many
+    if shards > SAMPLED_SHARDS and len(indices) > 1:
+        counts = yield from all_of(count_all(name, layout.pipeline_override) for name in mappings)
+        for index, documents in zip(indices, counts, strict=True):
+            index.documents = documents
     return dict(zip(mappings, indices, strict=True))
 
 
@@ -200,4 +225,5 @@ def _index(
         keys = yield from routing_keys(name, shards, spread, pipeline_override)
     defaults = as_list(settings.get("index.query.default_field", "*"))
     names = tuple(name.partition("^")[0] for name in defaults)
-    return Index(mapping, shards, keys, names, stamp, pipeline_override)
+    analysis = None if stamp is None else analysis_in(settings)
+    return Index(mapping, shards, keys, names, stamp, pipeline_override, analysis)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Hashable, Iterable
 from operator import itemgetter
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from cachetools import LRUCache
 
@@ -25,12 +25,13 @@ Value = TypeVar("Value", bound=Sized)
 class Cache(Generic[Value]):
     """When it is full, it drops what was used longest ago."""
 
-    def __init__(self, megabytes: int) -> None:
+    def __init__(self, megabytes: int = 0, shares: "Cache[Any] | None" = None) -> None:
+        """One that `shares` the room of another must have keys of another form."""
         self.hits = 0
         self.misses = 0
-        self._lock = threading.Lock()
-        self._values: LRUCache[Hashable, tuple[Value, int]] = LRUCache(
-            megabytes * 2**20, itemgetter(1)
+        self._lock: threading.Lock = shares._lock if shares else threading.Lock()
+        self._values: LRUCache[Hashable, tuple[Value, int]] = (
+            shares._values if shares else LRUCache(megabytes * 2**20, itemgetter(1))
         )
 
     @property

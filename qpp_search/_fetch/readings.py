@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from qpp_search._dsl.relations import Chain
-from qpp_search._fetch.statistics import Totals
+from qpp_search._fetch.corpus import Totals
 from qpp_search._fetch.survey import Grain, Survey
 from qpp_search._fetch.text_fields import TextField
 
@@ -25,6 +25,11 @@ class Reading:
     def by_word(self) -> bool:
         """Whether its tokens are not words, so that a text is analysed one word at a time."""
         return self.survey.grain in (Grain.PHRASES, Grain.PIECES) and self.target.mapped.in_source
+
+    @property
+    def has_table(self) -> bool:
+        """Whether its texts are read through a `word_table`."""
+        return self.by_word or self.target.reads_words_alone
 
     @property
     def key(self) -> tuple[int, bool]:

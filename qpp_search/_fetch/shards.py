@@ -16,6 +16,13 @@ def count_shards(index: str | None, pipeline_override: Json, params: dict[str, s
     return int(reply["_shards"]["total"])
 
 
+def count_all(index: str, pipeline_override: Json) -> Steps[int]:
+    """How many documents an index holds."""
+    body = {"size": 0, "track_total_hits": True, **pipeline_override}
+    reply = yield from ask(SearchCall("shard count", index, {}, body, ("hits.total",), True))
+    return int(reply["hits"]["total"]["value"])
+
+
 def routing_keys(
     index: str, shards: int, spread: int | None, pipeline_override: Json
 ) -> Steps[tuple[str, ...]]:

@@ -14,8 +14,9 @@ from qpp_search._dsl.ranking import served_hits
 from qpp_search._dsl.reasons import PASSING, Unavailable
 from qpp_search._dsl.source import texts_at
 from qpp_search._dsl.words import word_spans
+from qpp_search._fetch.corpus import Analysis
 from qpp_search._fetch.layout import IndexLayout
-from qpp_search._fetch.statistics import Analysis, analyse
+from qpp_search._fetch.statistics import analyse
 from qpp_search._fetch.steps import SearchCall, Steps, ask, together
 from qpp_search._fetch.text_fields import TextField
 

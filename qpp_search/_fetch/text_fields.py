@@ -1,13 +1,31 @@
 """The fields that the names in a query stand for, in all of the indices searched."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+from qpp_search._dsl.analyzers import reads_words_alone
 from qpp_search._dsl.mapping import Field
 from qpp_search._dsl.source import matches
 from qpp_search._fetch.layout import Index, IndexLayout
+from qpp_search._fetch.shard_sample import SAMPLED_SHARDS, sample_shards
 
 _REMEMBERED = 256
+
+
+@dataclass(frozen=True)
+class Part:
+    """An index that is asked for a field's statistics."""
+
+    mapped: Field
+    index: Index
+    keys: dict[str, float]  # the routing key of each shard to ask, and what it counts for
+    weight: float  # what the whole index counts for
+
+    @property
+    def must_count(self) -> bool:
+        """Whether made-up documents cannot give the statistics."""
+        return self.mapped.is_carried or not self.index.routing_keys
 
 
 @dataclass(eq=False)
@@ -23,6 +41,45 @@ class TextField:
     def mapped(self) -> Field:
         """As the first index maps it."""
         return next(iter(self.places.values()))[0]
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """Where its statistics come from."""
+        places = list(self.places.values())
+        drawn = sample_shards([(index.shards, index.documents) for _, index in places])
+        return [
+            Part(
+                mapped,
+                index,
+                {key: weights[n] for n, key in enumerate(index.routing_keys) if n in weights},
+                sum(weights.values()) / index.shards,
+            )
+            for (mapped, index), weights in zip(places, drawn, strict=True)
+            if weights
+        ]
+
+    @cached_property
+    def is_sampled(self) -> bool:
+        """Whether some shards are not asked."""
+        return sum(index.shards for _, index in self.places.values()) > SAMPLED_SHARDS
+
+    @cached_property
+    def is_uniform(self) -> bool:
+        """Whether all the indices are known to analyse it alike."""
+        first, *rest = ((f.analyzer, index.analysis) for f, index in self.places.values())
+        return not rest or (first[1] is not None and all(each == first for each in rest))
+
+    @cached_property
+    def reads_words_alone(self) -> bool:
+        """Whether a text's tokens and their statistics can be put together from its words'."""
+        mapped, index = next(iter(self.places.values()))
+        return (
+            self.is_uniform
+            and all(each.in_source and each.is_text for each, _ in self.places.values())
+            and not any(part.must_count for part in self.parts)
+            and index.analysis is not None
+            and reads_words_alone(index.analysis, mapped.analyzer)
+        )
 
     @property
     def search_analyzers(self) -> set[str]:

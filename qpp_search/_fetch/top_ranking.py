@@ -24,13 +24,9 @@ class TopRanking:
         self.hit_depth = max(needs.documents, needs.points, needs.judged)
         self._text_depth = needs.embedded
         self.depth = max(needs.scores, self.hit_depth)
-        self.response: Json | None = None
+        self.response: Json | None = None  # the app's; it is set before our first replies are read
         self.page: Ranking | None = None
         self.probed: Ranking | None = None
-
-    def serve(self, response: Json) -> None:
-        """Take the app's response. It comes before the replies to our first round."""
-        self.response = response
 
     @property
     def first_page(self) -> Ranking | None:

@@ -1,73 +1,41 @@
 """The top hits' term vectors, weighted and cached.
 
 A hit that holds its text is analysed from that text, so no write can come between the two.
-Any other is fetched by its id.
+Of any other, the text or the vector is fetched by its id.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass
-from itertools import accumulate, chain
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.mapping import Field
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.source import texts_at
+from qpp_search._fetch.corpus import Corpus
 from qpp_search._fetch.hits import TopHits, fetch_sources, holds, is_current
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.lru import Cache
 from qpp_search._fetch.readings import Reading
-from qpp_search._fetch.statistics import Corpus, Frequency, look_up
+from qpp_search._fetch.statistics import look_up
 from qpp_search._fetch.steps import Steps, ask_vectors
-from qpp_search._fetch.text_fields import TextField
-from qpp_search._fetch.word_table import Occurrences, read_by_word
-from qpp_search.predictors._bm25 import doc_freq_of, idf
-from qpp_search.predictors._evidence import Documents
-from qpp_search.predictors._geometry import Ints
+from qpp_search._fetch.vector import (
+    EMPTY,
+    FieldVectors,
+    Occurrences,
+    Tokens,
+    Vector,
+    tokens_in,
+    weigh,
+)
+from qpp_search._fetch.word_table import read_by_word
 
-MAX_DOCUMENT = 1_000_000  # characters in one field
+LONGEST_TEXT = 50_000  # characters that are read of one field
 
+_LONG = 1000  # words in a field's usual text, from which some are likely to need cutting
 _GAP = 100  # positions that the engine leaves between two values of a field
-_CELL = np.dtype([("term", "i8"), ("count", "f4"), ("idf", "f4"), ("background", "f4")])
-
-
-class Vector(NamedTuple):
-    """The terms of one field of one hit, with their weights."""
-
-    cells: bytes  # a `_CELL` for each term; bytes, since they join faster than arrays
-    spelling: str  # the terms, joined by NUL
-    positions: bytes  # an int32 for each occurrence, term by term; negative if they are not kept
-    extent: int  # the position after its last
-
-    @property
-    def nbytes(self) -> int:
-        """Its weight in a cache."""
-        return len(self.cells) + len(self.positions) + self.spelling.__sizeof__() + 100
-
-    @property
-    def terms(self) -> list[str]:
-        """As they are spelt."""
-        return self.spelling.split("\0") if self.cells else []
-
-    def cell(self, term: str, reading: Reading, corpus: Corpus) -> tuple[float, Frequency]:
-        """How often it holds a term, and the frequency that the term was weighted by."""
-        _, count, rarity, share = np.frombuffer(self.cells, _CELL)[self.terms.index(term)].tolist()
-        documents = float(doc_freq_of(rarity, corpus.totals.documents))
-        return count, complex(documents, share * reading.words_in(corpus.totals))
-
-
-EMPTY = Vector(b"", "", b"", 0)
-
-
-@dataclass
-class FieldVectors:
-    """One field's vectors for the top hits."""
-
-    vectors: list[Vector]  # for each hit
-    problem: Unavailable | None  # why one of them is empty
 
 
 class _Miss(NamedTuple):
@@ -77,11 +45,6 @@ class _Miss(NamedTuple):
     hit: Json
     field: Field
     texts: tuple[str, ...] | None
-
-
-def term_id(target: TextField, term: str) -> int:
-    """Python's own hash, which a string already carries, so that no vocabulary has to be kept."""
-    return hash(term) ^ hash(target.name)
 
 
 def fetch_vectors(
@@ -128,72 +91,59 @@ def fetch_vectors(
     return result
 
 
-def as_documents(fields: list[FieldVectors]) -> Documents:
-    """The vectors of all fields, as the predictors read them."""
-    size = len(fields[0].vectors)
-    pieces = [v.cells for hit in zip(*(f.vectors for f in fields), strict=True) for v in hit]
-    cells = np.frombuffer(b"".join(pieces), _CELL)
-    owners = np.arange(len(pieces)) // len(fields)
-    rows = owners.repeat([len(piece) // _CELL.itemsize for piece in pieces])
-    counts, weights, background = (
-        cells[n].astype(np.float64) for n in ("count", "idf", "background")
-    )
-    return Documents(size, rows, cells["term"].copy(), counts, weights, background)
-
-
-def positions_of(fields: list[FieldVectors], size: int) -> Ints | None:
-    """Where each occurrence in `as_documents` stands, for the first hits. None if that is unknown.
-
-    A hit's fields count as one text, with the last of them first.
-    """
-    hits = list(zip(*(field.vectors[:size] for field in fields), strict=True))
-    positions = np.frombuffer(b"".join(v.positions for hit in hits for v in hit), np.int32)
-    if not len(positions) or positions.min() < 0:
-        return None
-    if len(fields) == 1:
-        return positions.astype(np.int64)
-    starts = [sum(v.extent for v in hit[n + 1 :]) for hit in hits for n in range(len(hit))]
-    sizes = [len(v.positions) // positions.itemsize for hit in hits for v in hit]
-    return np.asarray(positions + np.repeat(starts, sizes))
-
-
 def _read(
     misses: list[_Miss], reading: Reading, corpus: Corpus, result: FieldVectors
 ) -> Steps[dict[int, Vector]]:
     """The vector of each miss, by rank. One that cannot be had is left out."""
     misses = yield from _with_texts(misses, reading, result)
-    if reading.by_word:
-        documents = [miss.texts or () for miss in misses]
-        each, frequencies = yield from read_by_word(reading.target, corpus, documents)
-        counts = {miss.rank: terms for miss, terms in zip(misses, each, strict=True)}
+    cut = {miss.rank for miss in misses if sum(map(len, miss.texts or ())) > LONGEST_TEXT}
+    misses = [m._replace(texts=_start_of(m.texts or ())) if m.rank in cut else m for m in misses]
+    if reading.has_table:
+        ranks, texts = [miss.rank for miss in misses], [" ".join(m.texts or ()) for m in misses]
+        tokens = yield from read_by_word(reading, corpus, texts)
     else:
-        counts = yield from _occurrences(misses, result)
-        frequencies = yield from look_up(reading.target, corpus, chain(*counts.values()))
-    weighted = weigh(list(counts.values()), frequencies, reading, corpus)
-    return dict(zip(counts, weighted, strict=True))
+        found = yield from _occurrences(misses, result)
+        frequencies = yield from look_up(reading.target, corpus, chain(*found.values()))
+        ranks, tokens = list(found), _without_gaps(tokens_in(list(found.values()), frequencies))
+    vectors = zip(ranks, weigh(tokens, reading, corpus), strict=True)
+    return {rank: v._replace(is_cut=True) if rank in cut else v for rank, v in vectors}
 
 
 def _with_texts(misses: list[_Miss], reading: Reading, result: FieldVectors) -> Steps[list[_Miss]]:
-    """With the text of each that cannot be read by its id."""
+    """With the text of each that is not to be read by its id."""
+    prefers_text = reading.has_table or reading.survey.words > _LONG
     lacking = [
         miss
         for miss in misses
-        if miss.texts is None and (reading.by_word or not miss.field.available_by_id)
+        if miss.texts is None
+        and ((prefers_text and miss.field.in_source) or not miss.field.available_by_id)
     ]
+    if not lacking:
+        return misses
     paths = sorted({path for miss in lacking for path in miss.field.sources})
     fetched = yield from fetch_sources([miss.hit for miss in lacking], paths)
     sources = {miss.rank: source for miss, source in zip(lacking, fetched, strict=True)}
     readable = []
     for miss in misses:
-        if (source := sources.get(miss.rank, {})) is None:
+        if miss.rank not in sources:
+            readable.append(miss)
+        elif (source := sources[miss.rank]) is None:
             result.problem = Unavailable("documents_changed")
-            continue
-        texts = texts_at(source, miss.field.sources) if miss.rank in sources else miss.texts
-        if sum(map(len, texts or ())) > MAX_DOCUMENT:
-            result.problem = Unavailable("document_too_large", miss.field.name)
         else:
-            readable.append(miss._replace(texts=texts))
+            readable.append(miss._replace(texts=texts_at(source, miss.field.sources)))
     return readable
+
+
+def _start_of(texts: tuple[str, ...]) -> tuple[str, ...]:
+    """The first `LONGEST_TEXT` characters, less a word that they would cut in two."""
+    kept: list[str] = []
+    left = LONGEST_TEXT
+    for text in texts:
+        if len(text) > left:
+            return (*kept, text[: left + 1].rpartition(" ")[0] or text[:left])
+        kept.append(text)
+        left -= len(text)
+    return tuple(kept)
 
 
 def _occurrences(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, Occurrences]]:
@@ -217,34 +167,11 @@ def _occurrences(misses: list[_Miss], result: FieldVectors) -> Steps[dict[int, O
     return counts
 
 
-def weigh(
-    documents: list[Occurrences],
-    frequencies: dict[str, Frequency],
-    reading: Reading,
-    corpus: Corpus,
-) -> list[Vector]:
-    """A vector for each document."""
-    terms = list(chain(*documents))
-    known = np.fromiter(map(frequencies.__getitem__, terms), np.complex128, len(terms))
-    cells = np.empty(len(terms), _CELL)
-    cells["term"] = np.fromiter(map(hash, terms), np.int64) ^ term_id(reading.target, "")
-    cells["count"] = [len(places) for document in documents for places in document.values()]
-    cells["idf"] = idf(known.real, corpus.totals.documents)
-    cells["background"] = np.maximum(known.imag, 1) / max(reading.words_in(corpus.totals), 1)
-    ends = accumulate(map(len, documents))
-    vectors = []
-    for document, end in zip(documents, ends, strict=True):
-        own, places = cells[end - len(document) : end], _without_gaps(document)
-        extent = int(places.max(initial=-1)) + 1
-        vectors.append(Vector(own.tobytes(), "\0".join(document), places.tobytes(), extent))
-    return vectors
-
-
-def _without_gaps(document: Occurrences) -> NDArray[np.int32]:
-    """Its positions, as if the values of an array or of `copy_to` were one text."""
-    places = np.fromiter(chain(*document.values()), np.int32)
-    if places.max(initial=0) >= _GAP:
-        ordered = np.sort(places)
-        gaps = np.diff(ordered, prepend=0) // _GAP
-        places -= gaps.cumsum()[ordered.searchsorted(places)] * _GAP
-    return places
+def _without_gaps(tokens: Tokens) -> Tokens:
+    """With positions as if the values of an array or of `copy_to` were one text."""
+    for places in np.split(tokens.positions, tokens.rows.searchsorted(range(1, tokens.size))):
+        if places.max(initial=0) >= _GAP:
+            ordered = np.sort(places)
+            gaps = np.diff(ordered, prepend=0) // _GAP
+            places[:] -= gaps.cumsum()[ordered.searchsorted(places)] * _GAP
+    return tokens

@@ -8,8 +8,8 @@ from rapidfuzz.process import extract
 
 from qpp_search._dsl.clause import Loose
 from qpp_search._dsl.words import Span, squeezed, word_spans
-from qpp_search._fetch.statistics import Frequency
-from qpp_search._fetch.vectors import Vector
+from qpp_search._fetch.corpus import Frequency
+from qpp_search._fetch.vector import Vector
 from qpp_search._fetch.views import FieldView
 from qpp_search._scoring.typed_words import Term, TypedWord
 from qpp_search.predictors._geometry import Floats
@@ -64,7 +64,7 @@ class Clearing:
         for by_term, view in zip(holders, self._views, strict=True):
             vectors = view.vectors.vectors[: len(self._in_hits)] if view.vectors else []
             for holder in enumerate(vectors):
-                for term in holder[1].terms:
+                for term in sorted(holder[1].terms):  # the first that fits a word is taken
                     by_term.setdefault(term, []).append(holder)
         return holders
 

@@ -1,18 +1,14 @@
 """The requests that one search needs, in as few rounds as they allow.
 
-1. Beside the app's search: the probe, and the query's analysis with the field's totals.
-2. For top hits that are not cached: their term vectors, then the frequencies of new terms.
+1. Beside the app's search: the probe and, unless it is known, the query's analysis.
+2. For top hits that are not cached: their new words, or their vectors and then their new terms.
 
 The first search on an index loads its layout before that.
 """
 
 import time
-from contextlib import suppress
 from typing import Any
 
-from msgspec import json
-
-from qpp_search._dsl.call import AppCall
 from qpp_search._dsl.leaves import checked_text
 from qpp_search._dsl.ranking import Ranking, served_hits
 from qpp_search._dsl.reasons import Unavailable
@@ -23,14 +19,15 @@ from qpp_search._fetch.hits import (
     holds,
     text_paths,
 )
-from qpp_search._fetch.layout import IndexLayout
+from qpp_search._fetch.layout import IndexLayout, Lease
 from qpp_search._fetch.probe import probe
 from qpp_search._fetch.steps import Steps, together
 from qpp_search._fetch.subject import SubjectFinder, subject_of_query
 from qpp_search._fetch.survey import survey
 from qpp_search._fetch.templates import render
 from qpp_search._fetch.top_ranking import TopRanking
-from qpp_search._fetch.views import FieldView, analyse_query
+from qpp_search._fetch.views import view_query
+from qpp_search._scoring.app_search import AppSearch
 from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.hit_reader import HitReader
 from qpp_search._scoring.options import Options
@@ -45,22 +42,29 @@ class EvidenceCollector:
     skip: Unavailable | None  # why there is no ranking to judge
     _told: str | None  # the typed text, if the application gave it
 
-    def __init__(self, search: Search, call: AppCall, options: Options, caches: Caches) -> None:
-        self.call = call
-        self.top = TopRanking(search, options.needs)
-        self._identity = call.caller.identity
+    def __init__(
+        self, sent: AppSearch, options: Options, caches: Caches, shed: Unavailable | None
+    ) -> None:
+        """With `shed`, a search that has hits to judge is skipped for that reason."""
+        self.sent = sent
+        self.top = TopRanking(sent.search, options.needs)
+        self.lease: Lease | None = None  # of the layout that it was read under
+        self._identity = sent.call.caller.identity
         self._options = options
         self._caches = caches
+        self._shed = shed
         self._moved = False
-        self._take(search)
+        self._take(sent.search, sent.told)
 
     def collect(self) -> Steps[None]:
         """Fill `found`."""
-        if self.search.template is not None and not self.skip:
+        is_template = self.search.template is not None
+        self.skip = self.skip or (self._shed if is_template else None)
+        if is_template and not self.skip:
             (rendered,) = yield from together([render(self.search)])
             if not (search := self.found.had(rendered)):
                 return
-            self._take(search)
+            self._take(search, self.sent.told_text(search))
         try:
             if self.skip:
                 raise self.skip
@@ -71,32 +75,33 @@ class EvidenceCollector:
             if self._options.makes_records and subject.may_have_text:
                 yield from self._read_for_the_log()
 
-    def _take(self, search: Search) -> None:
+    def _take(self, search: Search, told: str | None) -> None:
         self.search = self.top.search = search
         self.skip = search.skip
-        self._told = self._told_text()
+        self._told = told
         self.found = self._read(None)
-
-    def _told_text(self) -> str | None:
-        """From `context`, else from `query_text`, else from `ext.ubi`."""
-        text, ask = self.call.context.get("user_query"), self._options.query_text
-        if ask and not (text or self.skip or self.search.template):
-            with suppress(Exception):  # a function for one shape of query meets others too
-                text = ask(json.decode(self.search.raw or b"{}"))  # a copy
-        return text if text and isinstance(text, str) else self.search.ubi.get("user_query")
 
     def _gather(self) -> Steps[None]:
         search = self.search
         if search.unranked or not (search.parsed.ranks and self.found.subject.may_have_text):
             yield from self._check_page()  # most such searches are skipped, at no cost
+        if self._shed:
+            yield from self._check_page()
+            if served_hits(self.top.response or {}) or not self.top.first_page:
+                raise Unavailable(self._shed.code)
         layout, cached = yield from self._layout()
         if layout:
             yield from self._first_round(layout)
-        if layout and cached and self._doubts(layout):
+        if layout and self._doubts(layout) and cached:  # a new layout takes note of the shards
+            if self._moved:
+                layout.lease.end()
             newer, _ = yield from self._layout(reload=True)
             if newer and not newer.same_as(layout):
                 layout = newer
                 yield from self._first_round(layout)
+            self.lease = newer.lease if newer else None
+        elif layout:
+            self.lease = layout.lease
         yield from self._check_page()
         if layout and (top := self.top.hits()).hits:
             found, caches = self.found, self._caches
@@ -148,7 +153,7 @@ class EvidenceCollector:
             self._probe(layout),
             self._probe_bare(layout),
             self._probe_texts(layout),
-            *(analyse_query(reading, subject.text) for reading in readings),
+            *(view_query(each, subject.text, self._caches, self._identity) for each in readings),
         ]
         if subject.unsurveyed:
             branches.append(survey(layout, subject.unsurveyed, subject.wants_labels))
@@ -164,10 +169,11 @@ class EvidenceCollector:
             found.repeatable &= problem.code != "unrepeatable"
         found.bare, found.deep_hits = found.had(bare), deep_hits
         for reading, result in zip(readings, analyses, strict=True):
-            if analysed := found.had(result):
-                corpus, moved = self._caches.corpus((self._identity, reading.key), analysed[0])
+            if viewed := found.had(result):
+                view, moved = viewed
+                view.reading = reading  # with its survey
+                found.views.append(view)
                 self._moved |= moved
-                found.views.append(FieldView(reading, corpus, *analysed))
 
     def _probe(self, layout: IndexLayout) -> Steps[Ranking | None]:
         if not self.found.repeatable:

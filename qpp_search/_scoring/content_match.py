@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qpp_search._fetch.vectors import positions_of, term_id
+from qpp_search._fetch.vector import positions_of, term_id
 from qpp_search._fetch.views import FieldView
 from qpp_search._model.features.group import TOP
 from qpp_search._scoring.content_words import content_places, other_forms

@@ -19,6 +19,11 @@ def request_timeout(deadline: Deadline, call: AppCall) -> float:
     return min(call.timeout, _SLOW_SEARCH + (0 if deadline == "auto" else deadline))
 
 
+def least_wait(deadline: Deadline) -> float:
+    """The seconds that a search is known to get, before it has returned."""
+    return _SHORTEST if deadline == "auto" else deadline
+
+
 def inline_deadline(deadline: Deadline, call: AppCall) -> float:
     """For a search that has just returned. By default we take as long again, within bounds."""
     now = time.monotonic()

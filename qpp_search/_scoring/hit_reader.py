@@ -55,10 +55,12 @@ class HitReader:
             branches.append(self._texts(top[: needs.judged]))
         for result in (yield from together(branches)):
             found.had(result)
+        if subject.text and found.repeatable and not has_relatives(subject):
+            yield from self._held(top[:TOP], list(filter(_may_hold_more, found.views)))
         text, paths = subject.text or "", subject.exact
         if not (paths and 0 < len(text) <= _LONGEST_VALUE) or self._is_plain():
             return
-        if any(view.held for view in found.views):
+        if any(view.held and not view.vectors for view in found.views):
             found.values = yield from fetch_equal(top[:TOP], text, paths, self.search, self.layout)
         else:
             found.values = yield from read_values(top[:TOP], paths)
@@ -87,6 +89,8 @@ class HitReader:
             caches.corpora.put((self.identity, view.reading.key), view.corpus)
 
     def _held(self, top: TopHits, views: list[FieldView]) -> Steps[None]:
+        if not views:
+            return
         loose = self.found.subject.loose
         fetched = yield from fetch_held(top, views, loose, self.search, self.layout)
         for view, vectors in zip(views, fetched, strict=True):
@@ -110,3 +114,10 @@ def _has_no_text(view: FieldView) -> bool:
     """Pieces of words would not show which words a hit holds, so a field of those is not asked."""
     places = view.reading.target.places.values()
     return view.reading.survey.grain < Grain.PIECES and not all(f.has_text for f, _ in places)
+
+
+def _may_hold_more(view: FieldView) -> bool:
+    """Whether a typed word may be in the part of a very long text that was not read."""
+    cut = [v for v in view.vectors.vectors[:TOP] if v.is_cut] if view.vectors else []
+    lacking = (not view.analysis.spans.keys() <= set(vector.terms) for vector in cut)
+    return view.reading.survey.grain < Grain.PIECES and any(lacking)

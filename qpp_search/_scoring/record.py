@@ -8,11 +8,12 @@ from functools import cache
 
 import msgspec
 
-from qpp_search._scoring.result import ScoredSearch
+from qpp_search._scoring.result import ScoredSearch, Sketch
 from qpp_search.logs import _record
 from qpp_search.logs._masking import masked
 from qpp_search.logs._record import CURVE_RANKS, MAX_TEXT, TOP, WORD, Record, encode, loggable
 from qpp_search.predictors._evidence import Evidence
+from qpp_search.predictors._geometry import Floats
 
 Redact = Callable[[str], str | None]
 
@@ -23,7 +24,7 @@ def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool =
     text = masked(typed) if mask and typed else typed
     text = _redacted(text, redact) if redact and text is not None else text
     sent = datetime.fromtimestamp(search.timestamp, UTC)
-    evidence, hit_ids = search.evidence, search.hit_ids[: _record.MAX_HIT_IDS]
+    sketch, hit_ids = search.sketch, search.hit_ids[: _record.MAX_HIT_IDS]
     query_id = masked(search.block["query_id"]) if mask else search.block["query_id"]
     record: Record = {
         "format": _record.FORMAT,
@@ -40,30 +41,36 @@ def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool =
         "filters": [loggable(name, mask) for name in search.filters[: _record.MAX_FILTERS]],
         "total_hits": search.total_hits,
     }
-    if evidence is not None:
-        count = len(evidence.scores)
-        ranks = [rank - 1 for rank in CURVE_RANKS if rank <= count]
-        record["scores"] = _rounded(evidence.scores[ranks].tolist())
-        record["barcode"] = _rounded(evidence.barcode(TOP).tolist())
-        terms = _missing_terms(search, evidence)
+    if sketch is not None:
+        record["scores"], record["barcode"] = sketch.scores, sketch.barcode
+        terms = _missing_terms(search, sketch.words)
         if redact or text != typed:
             terms = _still_in(text or "", terms, whole_words=text != typed)
         record["missing_terms"] = [loggable(term, False) for term in terms[: _record.MAX_TERMS]]
     return record
 
 
-def _rounded(values: list[float]) -> list[float]:
-    return [float(f"{value:.4g}") for value in values if math.isfinite(value)]
+def sketch_of(evidence: Evidence) -> Sketch:
+    """It is small, so that it can be remembered."""
+    ranks = [rank - 1 for rank in CURVE_RANKS if rank <= len(evidence.scores)]
+    query, words = evidence.query, None
+    if query is not None:
+        words = query.missing_words(TOP) if ranks else query.words
+    return Sketch(_rounded(evidence.scores[ranks]), _rounded(evidence.barcode(TOP)), words)
 
 
-def _missing_terms(search: ScoredSearch, evidence: Evidence) -> list[str]:
+def _rounded(values: Floats) -> list[float]:
+    return [float(f"{value:.4g}") for value in values.tolist() if math.isfinite(value)]
+
+
+def _missing_terms(search: ScoredSearch, words: list[str] | None) -> list[str]:
     """Of an empty page: all the words, unless a filter may be to blame."""
     if "no_hits" not in search.block["signals"]:
-        return evidence.query.missing_words(TOP) if evidence.query else []
+        return words or []
     if search.filters:
         return []
-    if evidence.query is not None:
-        return evidence.query.words
+    if words is not None:
+        return words
     return list(dict.fromkeys(WORD.findall((search.text or "")[:MAX_TEXT])))
 
 

@@ -2,9 +2,14 @@
 
 import uuid
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from qpp_search._context import given_context
+from qpp_search._dsl import Json
+from qpp_search._dsl.call import AppCall
+from qpp_search._dsl.ranking import served_hits, total_hits
 from qpp_search._dsl.reasons import Unavailable
+from qpp_search._fetch.layout import Lease
 from qpp_search._fetch.text_fields import TextField
 from qpp_search._model.profile import Profile, Verdict
 from qpp_search._prediction import Prediction, Status
@@ -39,12 +44,37 @@ class ScoredSearch:
     filters: list[str] = field(default_factory=list)  # the names of the fields filtered on
     total_hits: int | None = None
     targets: list[TextField] = field(default_factory=list)  # the fields that were read
+    sketch: "Sketch | None" = None  # if it has evidence, and records are made
+    lease: Lease | None = None  # while that lasts, the same page would get the same result
+
+    @classmethod
+    def of(
+        cls,
+        block: Prediction,
+        call: AppCall,
+        index: str | None,
+        ubi: dict[str, str],
+        response: Json,
+    ) -> "ScoredSearch":
+        """With what is this search's own, and no equal search's. That includes the block's id."""
+        told = ubi | call.context
+        block["query_id"] = _id_or_new(told.get("query_id"))
+        hit_ids = [hit["_id"] for hit in served_hits(response) if "_id" in hit]
+        scored = cls(block, call.timestamp, index, None, told.get("application"), hit_ids)
+        scored.total_hits = total_hits(response)
+        return scored
 
 
-def make_block(
-    assessment: Assessment, options: Options, profile: Profile, query_id: str | None
-) -> Prediction:
-    """A search without an id gets a new one."""
+class Sketch(NamedTuple):
+    """What a record shows of the evidence."""
+
+    scores: list[float]
+    barcode: list[float]
+    words: list[str] | None  # those that no top hit holds; None if the words are unknown
+
+
+def make_block(assessment: Assessment, options: Options, profile: Profile) -> Prediction:
+    """It has no id yet."""
     return {
         "status": assessment.status,
         "reason": assessment.problem.as_reason() if assessment.problem else None,
@@ -55,12 +85,17 @@ def make_block(
         "expected": assessment.verdict.expected,
         "profile": profile.name,
         "took_ms": 0.0,
-        "query_id": loggable(query_id, mask=False) or str(uuid.uuid4()),
+        "query_id": "",
     }
 
 
 def empty_block(options: Options, reason: Unavailable) -> Prediction:
     """For a search that was never scored."""
     assessment = Assessment("error" if reason.code == "internal_error" else "skipped", reason)
-    query_id = given_context.get({}).get("query_id")
-    return make_block(assessment, options, options.profile_for(), query_id)
+    block = make_block(assessment, options, options.profile_for())
+    block["query_id"] = _id_or_new(given_context.get({}).get("query_id"))
+    return block
+
+
+def _id_or_new(query_id: str | None) -> str:
+    return loggable(query_id, mask=False) or str(uuid.uuid4())

@@ -1,30 +1,42 @@
-"""The way of every search to its prediction: read, collect, score, publish."""
+"""The way of every search to its prediction: recall it, work it out or shed it; then publish."""
 
 import math
 import time
 from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from qpp_search._dsl.call import AppCall
 from qpp_search._dsl.endpoints import responses_in
 from qpp_search._dsl.reasons import Unavailable, internal_error
 from qpp_search._fetch.caches import Caches
-from qpp_search._fetch.circuit_breaker import CircuitBreaker
-from qpp_search._fetch.dispatch import Dispatch
-from qpp_search._fetch.steps import Steps
+from qpp_search._scoring.app_search import AppSearch, AppSearches
 from qpp_search._scoring.batch import SearchBatch
-from qpp_search._scoring.deadline import inline_deadline, request_timeout
+from qpp_search._scoring.capacity import Capacity, Pace, Ticket
+from qpp_search._scoring.deadline import inline_deadline, least_wait
+from qpp_search._scoring.memory import Memory
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.publisher import Publisher
 from qpp_search._scoring.result import ScoredSearch, empty_block
-from qpp_search._sending.drivers import OwnLoop, Pending, Tasks, Threads
-from qpp_search._sending.run import OVERTIME, Run, time_left
+from qpp_search._scoring.stages import Stages
+from qpp_search._sending.run import Run
 from qpp_search._sending.sender import Sender
 
 Finish = Callable[[object], Coroutine[Any, Any, object]]  # takes the reply to the app's call
 
-_WARM_UPS = 4  # at a time, so that they add little to a cluster that is slow from load
+_LONGEST_SHARED_WAIT = 1.0  # seconds; the equal search may be stuck on a bad node
+
+
+@dataclass
+class _Slice:
+    """Searches that are being worked on together."""
+
+    batch: SearchBatch
+    collecting: Run
+    ticket: Ticket | None  # None once it is given back
+    work: Future[None] | None  # what equal searches wait for
 
 
 class Scorer:
@@ -37,37 +49,42 @@ class Scorer:
         self.options = options
         self.sender = sender
         self.caches = Caches()
+        self.memory = Memory()
         self.publisher = Publisher(options)
-        cluster = frozenset(node.address for node in sender.nodes())
-        self.driver: Threads | Tasks = Threads(cluster)
-        if sender.is_async:
-            self.driver = OwnLoop(cluster) if options.background else Tasks()
-        self._breaker = None if options.offline else CircuitBreaker(sender.transport)
-        self._warm_ups: dict[Pending, Run] = {}
+        self._stages = Stages(options, sender)
+        self._wait = math.inf if options.offline else least_wait(options.deadline)
+        # Background mode has a queue, which bounds its work.
+        self._capacity = Capacity(math.inf if options.background else self._wait)
 
     @contextmanager
     def beside(self, call: AppCall) -> Iterator[Finish]:
         """Score a call that the `with` block is about to send. Our first requests go beside it."""
 
         async def finish(reply: object) -> None:
-            if run is None:
+            if fault:
                 await self.excuse(call.path, fault, reply)
             else:
-                batch.serve([reply], inline_deadline(self.options.deadline, call))
-                await self._complete(batch, run)
+                searches.serve([reply])
+                await self._finish(searches, first, inline_deadline(self.options.deadline, call))
 
+        first = fault = None
         try:
-            batch = SearchBatch([call], self.options, self.caches)  # 1. Read.
-            run = self._send(batch, batch.collect())
+            searches = AppSearches([call], self.options)
+            if new := [search for search in searches if not self.memory.expects(search)]:
+                first = self._start(new, self._pace().fitting(self._wait))
         except Exception as error:
-            run, fault = None, internal_error(error)
+            fault = internal_error(error)
         try:
             yield finish
         except BaseException as error:
-            if run and self._breaker:
-                run.cancel()
-                self._breaker.report_app_error(batch.identity, error)
+            if first:
+                first.collecting.cancel()
+            if self._stages.breaker:
+                self._stages.breaker.report_app_error(call.caller.identity, error)
             raise
+        finally:
+            if first:
+                self._release(first)
 
     async def score(
         self,
@@ -77,9 +94,9 @@ class Scorer:
         hold: Unavailable | None = None,
     ) -> list[ScoredSearch]:
         """Score answered calls of one identity by the time `ends`. With `hold`, nothing is sent."""
-        batch = SearchBatch(calls, self.options, self.caches)  # 1. Read.
-        batch.serve(replies, ends)  # before any request, so that none asks for what a page holds
-        return await self._complete(batch, self._send(batch, batch.collect(), hold))
+        searches = AppSearches(calls, self.options)
+        searches.serve(replies)  # before any request, so that none asks for what a page holds
+        return await self._finish(searches, None, ends, hold)
 
     async def excuse(self, url: str, reason: Unavailable, reply: object) -> None:
         """Give the responses of a call that is not scored a block that says why."""
@@ -88,51 +105,91 @@ class Scorer:
 
     async def hang_up(self) -> None:
         """Give up late replies, and close our connections. The scorer stays usable."""
-        for run in [*self._warm_ups.values()]:
-            run.cancel()
-        if closing := [self.driver.start(job) for job in self.sender.close() if job]:
-            await self.driver.wait(closing, OVERTIME)
-        self.driver.rest()
+        await self._stages.hang_up()
 
-    async def _complete(self, batch: SearchBatch, collecting: Run) -> list[ScoredSearch]:
-        # 2. Collect.
-        await collecting.finish(batch.ends)
-        if collecting.was_late:
-            self._warm_up(batch, collecting)
-        if jobs := batch.embed():
-            await self.driver.wait(list(map(self.driver.adopt, jobs)), time_left(batch.ends))
-        # 3. Score. A stage that needs the verdict and more requests would follow, through `_send`.
-        scored = await self.driver.compute(batch.score) if batch.is_slow else batch.score()
-        # 4. Publish.
-        batch.attach(scored)
+    async def _finish(
+        self,
+        searches: AppSearches,
+        first: _Slice | None,
+        ends: float,
+        hold: Unavailable | None = None,
+    ) -> list[ScoredSearch]:
+        """Score slice after slice, until every search has a result."""
+        pace, driver = self._pace(), self._stages.driver
+        if first:
+            ends = await self._complete(first, ends, pace)
+        waiting = self._unscored(searches)
+        if leaders := {each.leader for each in waiting if each.leader}:
+            patience = min((ends - time.monotonic()) / 2, _LONGEST_SHARED_WAIT)
+            await driver.wait(list(map(driver.adopt, leaders)), max(patience, 0))
+            waiting = self._unscored(waiting)
+        while waiting:
+            part = self._start(waiting, pace.fitting(ends - time.monotonic()), hold, pace.is_first)
+            ends = await self._complete(part, ends, pace)
+            waiting = self._unscored(waiting)
+        scored = searches.attach()
         self.publisher.publish(scored)
         return scored
 
-    def _send(
+    def _pace(self) -> Pace:
+        needs = self.options.needs
+        return Pace(max(needs.documents, needs.points))
+
+    def _unscored(self, searches: list[AppSearch]) -> list[AppSearch]:
+        return [each for each in searches if not (each.scored or self.memory.recall(each))]
+
+    def _start(
         self,
-        batch: SearchBatch,
-        steps: Steps[Any],
+        waiting: list[AppSearch],
+        most: float,
         hold: Unavailable | None = None,
-        earlier: Run | None = None,
-    ) -> Run:
-        """Start sending what `steps` ask for, as the batch's caller. Then await `finish`."""
-        dispatch = Dispatch(batch.identity, self._breaker, hold, admitted=earlier is not None)
-        rounds = batch.contained(dispatch.rounds(steps))
-        timeout = request_timeout(self.options.deadline, batch.calls[0])
-        return Run(rounds, batch.calls[0].caller, self.sender, self.driver, timeout, earlier)
+        once: bool = True,
+    ) -> _Slice:
+        """Begin those that are free, and up to `most` others. With no room for any, shed them all.
 
-    def _warm_up(self, batch: SearchBatch, late: Run) -> None:
-        """Go on collecting with nobody waiting, so that the caches fill even on a slow link."""
-        if len(self._warm_ups) >= _WARM_UPS:
-            late.cancel()
-            return
-        again = batch.repeated(time.monotonic() + OVERTIME)
-        run = self._send(again, again.collect(), earlier=late)
+        With `once`, equal searches are left to the first of them.
+        """
+        costly: dict[object, AppSearch] = {}
+        for search in () if hold else waiting:
+            if len(costly) + 1 <= most and not search.is_free:
+                costly.setdefault((once and search.key) or search, search)
+        ticket = self._capacity.admit(len(costly))
+        try:
+            chosen = list(costly.values())[: ticket.size]
+            free = [search for search in waiting if search.is_free]
+            if not (chosen or hold) and len(free) < len(waiting):
+                hold = Unavailable("fell_behind" if self.options.background else "shed")
+            batch = SearchBatch(waiting if hold else chosen + free, self.options, self.caches, hold)
+            run = self._stages.begin(batch)
+        except BaseException:
+            self._capacity.release(ticket, None)
+            raise
+        return _Slice(batch, run, ticket, self.memory.announce(chosen) if run.is_waiting else None)
 
-        async def finish() -> None:
-            await run.finish(again.ends)
-            again.embed()
+    async def _complete(self, part: _Slice, ends: float, pace: Pace) -> float:
+        """Give each search of the slice its result. Returns the deadline for the next."""
+        started, share_used = time.monotonic(), None
+        size = part.ticket.size if part.ticket else 0
+        try:
+            part.batch.serve(ends)
+            collected, scoring = await self._stages.complete(part.batch, part.collecting)
+            if size and pace.is_first and ends > started:  # later slices are meant to fill the time
+                share_used = (collected - started) / (ends - started)
+            for search in part.batch.searches:
+                self.memory.keep(search)
+        except BaseException:
+            part.collecting.cancel()
+            raise
+        finally:
+            self._release(part, share_used)
+        judging = time.monotonic() - scoring if self.options.judge else 0  # no deadline bounds it
+        if size:
+            pace.note(size, time.monotonic() - started - judging)
+        return ends + judging
 
-        job = self.driver.detach(finish())
-        self._warm_ups[job] = run
-        job.add_done_callback(self._warm_ups.pop)
+    def _release(self, part: _Slice, share_used: float | None = None) -> None:
+        if ticket := part.ticket:
+            part.ticket = None
+            self._capacity.release(ticket, share_used)
+            if part.work:
+                self.memory.withdraw(part.batch.searches, part.work)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from qpp_search._dsl.ranking import is_incomplete, served_hits, total_hits
-from qpp_search._dsl.reasons import Unavailable, foremost
+from qpp_search._dsl.ranking import is_incomplete, served_hits
+from qpp_search._dsl.reasons import LASTING, Unavailable, foremost
 from qpp_search._model.familiarity import suits
 from qpp_search._model.judge import Judge
 from qpp_search._model.profile import Profile, Verdict
@@ -15,6 +15,7 @@ from qpp_search._scoring.collector import EvidenceCollector
 from qpp_search._scoring.embedding import PENDING
 from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.options import Options
+from qpp_search._scoring.record import sketch_of
 from qpp_search._scoring.result import Assessment, ScoredSearch, make_block
 from qpp_search._scoring.trust import is_trusted, lacks_of
 from qpp_search._scoring.word_match import WordMatch, documents_of
@@ -42,24 +43,23 @@ def score(
         problems += [Unavailable("incomplete_results")] if is_incomplete(response) else []
         lacks = lacks_of(evidence, problems)
         trusted = is_trusted(evidence, lacks, profile)
-        assessment = _assess(evidence, found, problems + lacks, trusted, options, profile)
-    subject, told = found.subject, search.ubi | collector.call.context
+        problems += lacks
+        assessment = _assess(evidence, found, problems, trusted, options, profile)
+    subject, block = found.subject, make_block(assessment, options, profile)
+    scored = ScoredSearch.of(block, collector.sent.call, search.index, search.ubi, response)
     # Only text gives scores that differ, so a lone clause that does is no filter's value.
-    is_text = subject.is_sure or (evidence and len(set(evidence.scores)) > 1)
-    return ScoredSearch(
-        make_block(assessment, options, profile, told.get("query_id")),
-        collector.call.timestamp,
-        search.index,
-        subject.text if is_text else None,
-        told.get("application"),
-        [hit["_id"] for hit in hits if "_id" in hit],
-        evidence,
-        subject.fields,
-        {lack.code for lack in lacks},
-        subject.filters,
-        total_hits(response),
-        subject.targets,
-    )
+    if subject.is_sure or (evidence and len(set(evidence.scores)) > 1):
+        scored.text = subject.text
+    scored.fields, scored.filters, scored.targets = subject.fields, subject.filters, subject.targets
+    scored.evidence, scored.lacks = evidence, {lack.code for lack in lacks}
+    if evidence:
+        scored.sketch = sketch_of(evidence) if options.makes_records else None
+        # A page with no scores would not show that they have changed.
+        page = collector.top.page
+        shows_change = page and (page.hits or collector.top.first_page)
+        if shows_change and all(problem.code in LASTING for problem in problems):
+            scored.lease = collector.lease
+    return scored
 
 
 def _evidence(collector: EvidenceCollector, profile: Profile) -> Evidence | None:
@@ -95,7 +95,14 @@ def _add_words(evidence: Evidence, found: Findings) -> None:
     evidence.documents = documents_of(views) if whole and (is_held or not subject.text) else None
     if not (subject.text and views):
         return
-    match = WordMatch(subject.text, asked if is_held else views, subject.loose, found.values)
+    views = asked if is_held else views
+    # What was found in the rest of a very long text counts as a witness's terms do.
+    views = views + [
+        replace(view, reading=replace(view.reading, is_witness=True), vectors=view.held)
+        for view in views
+        if view.held and view.vectors is not view.held
+    ]
+    match = WordMatch(subject.text, views, subject.loose, found.values)
     evidence.query, evidence.query_length = match.query, int(match.query.counts.sum())
     if is_held:
         evidence.held = match.for_models(held_only=True)[1]
@@ -112,6 +119,7 @@ def _assess(
     options: Options,
     profile: Profile,
 ) -> Assessment:
+    """Adds to `problems` those that it meets."""
     subject = found.subject
     if trusted:
         problems += _add_helpers(evidence, found, options)
@@ -127,6 +135,12 @@ def _assess(
         problems = [p for p in problems if wanted or p.code in _OF_AN_EMPTY_PAGE]
     elif any(p.needs.documents or p.needs.query for p in nulls) and _lacks_totals(evidence):
         problems.append(Unavailable("no_total_frequency"))
+    if any(
+        p.needs.documents or (p.needs.points and not options.vector_field)
+        for p in options.predictors
+    ):
+        cut = (view for view in found.views if view.vectors and view.vectors.is_cut)
+        problems += [Unavailable("document_too_large", view.reading.target.name) for view in cut]
     if not found.repeatable:
         problems.append(Unavailable("not_repeated"))
 

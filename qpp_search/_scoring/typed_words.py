@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from qpp_search._dsl.words import Span
-from qpp_search._fetch.statistics import Analysis, Frequency
+from qpp_search._fetch.corpus import Analysis, Frequency
 from qpp_search._fetch.views import FieldView
 
 Term = tuple[int, str]  # the number of a view, and a term of its field

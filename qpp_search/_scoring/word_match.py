@@ -1,15 +1,16 @@
 """How often each top hit holds each typed word, and the words' statistics."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from qpp_search._dsl.clause import Loose
+from qpp_search._fetch.corpus import Frequency
 from qpp_search._fetch.readings import Reading
-from qpp_search._fetch.statistics import Frequency
 from qpp_search._fetch.survey import Grain
-from qpp_search._fetch.vectors import as_documents, term_id
+from qpp_search._fetch.vector import as_documents, term_id
 from qpp_search._fetch.views import FieldView
 from qpp_search._model.features.group import TOP
 from qpp_search._scoring.clearing import Clearing
@@ -60,8 +61,13 @@ class WordMatch:
         documents = documents_of(self._views[n] for n in numbers) if is_narrow else self.documents
         if not (documents and (len(documents.rows) or held_only) and self._words):
             return None, None
-        analysed = TermMatch(self._query(numbers) if is_narrow else self.query, documents)
+        query = self._query(numbers) if is_narrow else self.query
         views = {number: self._views[number] for number in numbers}
+        if any(view.vectors and view.vectors.is_cut for view in views.values()):
+            # Beside whole texts of that length, the start of one would pass for a short text.
+            tokens = min(query.token_count, query.doc_count * documents.lengths.max())
+            query = replace(query, token_count=tokens)
+        analysed = TermMatch(query, documents)
         content = content_match(self._text, analysed, self._words, views, self._cleared_by)
         content.function_share = function_share(self._text)
         content.by_pieces = all(_is_scored_by_pieces(view.reading) for view in views.values())

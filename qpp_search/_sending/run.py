@@ -45,6 +45,11 @@ class Run:
         self._round: list[Pending] | None = None
         self._advance(None)
 
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a request is under way."""
+        return bool(self._round)
+
     async def finish(self, ends: float) -> None:
         """From the time `ends` on, all that is still asked for fails at once."""
         self._ends = min(self._ends, ends)

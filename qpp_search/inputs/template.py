@@ -102,10 +102,10 @@ class Template:
 
     def parsed(self) -> "ParsedQuery":
         """What the wrapper makes of such a search."""
-        from qpp_search._dsl.search import Search
+        from qpp_search._dsl.search import Search, SearchRequest
 
         body = json.dumps(self.body(_PROBE), default=str).encode()
-        return Search("", {}, body, multi=False).parsed
+        return Search(SearchRequest("", {}, body, multi=False)).parsed
 
 
 def _check(source: dict[str, Any], name: str, if_no_placeholder: str) -> None:

@@ -72,10 +72,10 @@ def test_strain_on_several_users_pauses_all_and_their_rights_do_not(
     wrapped, proxy, index, monkeypatch, fault, code
 ):
     monkeypatch.setattr("qpp_search._fetch.circuit_breaker._FIRST_PAUSE", 60)
-    for spoilt in (None, fault):
+    for spoilt, body in ((None, BODY), (fault, match(QUERIES[1]))):
         proxy.spoil(spoilt)
         for user in "abcd":
-            block = wrapped.search(index=index, body=BODY, headers={"x-tenant": user})["qpp"]
+            block = wrapped.search(index=index, body=body, headers={"x-tenant": user})["qpp"]
     assert block["reason"]["code"] == code
 
 

@@ -41,7 +41,8 @@ def test_each_item_of_msearch(library, proxy, index, expected):
     assert values(items[0]) == expected
     assert values(items[4]) == expected
     proxy.seen.clear()
-    library.wait(wrapped.msearch(index=index, body=lines[:2] + lines[6:]))
+    others = [line for text in QUERIES[:2] for line in ({}, match(f"{text} zzqq"))]
+    library.wait(wrapped.msearch(index=index, body=others))
     assert sorted(seen.endpoint for seen in proxy.extras()) == ["_msearch", "_mtermvectors"]
 
 

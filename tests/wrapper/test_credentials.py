@@ -278,7 +278,7 @@ def test_an_aws_signer_keeps_its_caches_from_second_to_second(
         to_sign = check.string_to_sign(request, check.canonical_request(request))
         assert check.signature(to_sign, request) == given["Signature"]
     time.sleep(1.01 - time.time() % 1)
-    assert (search()["status"], len(proxy.extras())) == ("ok", 2)
+    assert (search()["status"], proxy.extras()) == ("ok", [])
 
 
 def test_a_signer_that_never_repeats_itself_shares_nothing(scored, proxy):

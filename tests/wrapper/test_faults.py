@@ -7,6 +7,7 @@ import pytest
 from opensearchpy import OpenSearch, TransportError
 
 import qpp_search
+from qpp_search.testing._index import throwaway_index
 from tests.support.proxy import FAULTS
 from tests.support.texts import MAPPINGS, QUERIES, documents, match, values
 
@@ -23,6 +24,14 @@ CODES = {
     500: "server_error",
 }
 HUNG = 10  # a hung request lasts a minute; `benchmarks/faults.py` measures the real margin
+
+
+@pytest.fixture(scope="module")
+def whole(engine_url):
+    """An index whose texts are not read word by word."""
+    mappings = {"properties": {"text": {"type": "text", "analyzer": "cjk"}}}
+    with OpenSearch(engine_url) as plain, throwaway_index(plain, documents(), mappings) as name:
+        yield name
 
 
 def check_survives(library, proxy, index, fault, rule):
@@ -50,13 +59,10 @@ def test_a_fault_in_the_first_round(library, proxy, index, fault):
 
 @pytest.mark.parametrize("library", ["opensearch", "elasticsearch-async"], indirect=True)
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_in_any_other_request(library, proxy, index, fault):
-    for marker in (b'"doc": {"text": ["', b'"keyword"'):  # the hits' vectors, then their statistics
-
-        def later(seen, marker=marker):
-            return marker in seen.body and b'"offsets": true' not in seen.body
-
-        block = check_survives(library, proxy, index, fault, later)
+def test_a_fault_in_any_other_request(library, proxy, index, whole, fault):
+    # New words; or else the hits' vectors, and then their statistics.
+    for name, marker in ((index, b" zebra "), (whole, b'"], "positions"'), (whole, b'"keyword"')):
+        block = check_survives(library, proxy, name, fault, lambda s, m=marker: m in s.body)
         assert (block["status"] != "ok", block["predictors"]["phm1@10"]) == (True, None)
     block = check_survives(library, proxy, index, fault, lambda seen: seen.endpoint == "_settings")
     assert (block["status"] == "ok") == (fault == 403)  # a role that only reads gets no settings
@@ -107,14 +113,14 @@ def test_a_429_for_the_app_pauses_us_too(wrapped, proxy, index, monkeypatch):
     assert wrapped.search(index=index, body=BODY)["qpp"]["reason"]["code"] == "backing_off"
 
 
-def test_one_failed_item_among_the_vectors(wrapped, proxy, index):
+def test_one_failed_item_among_the_vectors(wrapped, proxy, whole):
     def rule(seen):
         if seen.endpoint == "_mtermvectors" and len(seen.json["docs"]) == 10:
             return {"docs": [{"error": {"type": "x"}}] + [{"found": False}] * 9}
         return None
 
     proxy.rule = rule
-    block = wrapped.search(index=index, body=BODY)["qpp"]
+    block = wrapped.search(index=whole, body=BODY)["qpp"]
     assert (block["status"], block["predictors"]["phm1@10"]) == ("partial", None)
 
 
@@ -127,7 +133,7 @@ def test_a_probe_that_lost_a_shard_is_not_used(wrapped, proxy, index):
 
 def test_a_fault_of_ours_stays_ours(library, index, monkeypatch, expect_internal_error):
     for name in (
-        "_scoring.collector.analyse_query",
+        "_scoring.collector.view_query",
         "_fetch.dispatch.pack",
         "_scoring.batch.score",
     ):
@@ -170,7 +176,8 @@ def test_no_refresh_is_forced(client, wrapped, make_index):
 def test_threads_share_a_client_whose_cache_keeps_evicting(wrap, index, monkeypatch):
     expected = {text: values(wrap().search(index=index, body=match(text))) for text in QUERIES}
     monkeypatch.setattr("qpp_search._fetch.lru._ENTRY_BYTES", 2**21)
-    monkeypatch.setattr("qpp_search._fetch.statistics._MAX_TERMS", 150)
+    monkeypatch.setattr("qpp_search._fetch.corpus._MAX_BYTES", 80_000)
+    monkeypatch.setattr("qpp_search._scoring.memory.LIFETIME", 0)
     wrapped = wrap()
     with ThreadPoolExecutor(8) as pool:
         got = pool.map(
@@ -190,7 +197,7 @@ def test_a_layout_is_finished_by_the_next_search(wrapped, proxy, make_index):
 
 
 def test_the_deadline_also_bounds_a_batchs_arithmetic(wrap, index, monkeypatch):
-    wrapped, lines = wrap(deadline=5), [{}, BODY] * 3
+    wrapped, lines = wrap(deadline=5), [x for text in QUERIES[:3] for x in ({}, match(text))]
     monkeypatch.setattr("qpp_search._scoring.batch._GRACE", -10)
     items = wrapped.msearch(index=index, body=lines)["responses"]
     assert [item["qpp"]["reason"]["code"] for item in items] == ["deadline"] * 3

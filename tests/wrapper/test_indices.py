@@ -344,7 +344,7 @@ def test_a_document_that_changes_between_two_requests(
     changes = {"body": {"doc": {"text": "other"}}} if change == "update" else {}
 
     def rule(seen):
-        if seen.endpoint == "_mtermvectors" and len(seen.json["docs"]) == 10:
+        if seen.endpoint == "_mget" or (status == "ok" and b" zebra " in seen.body):
             getattr(client, change)(index=index, id=first, refresh=True, **changes)
 
     proxy.rule = rule

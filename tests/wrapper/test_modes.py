@@ -54,7 +54,7 @@ def test_background_with_nobody_to_report_to_sends_nothing(wrap, proxy, index, c
 def test_sample(library, proxy, index):
     records = []
     wrapped = library.wrap(sample=0.5, on_prediction=records.append)
-    blocks = [library.search(wrapped, index, BODY)["qpp"] for _ in range(40)]
+    blocks = [library.search(wrapped, index, BODY | {"size": 10 + n})["qpp"] for n in range(40)]
     assert {(b["status"], b["reason"] and b["reason"]["code"]) for b in blocks} == {
         ("ok", None),
         ("skipped", "not_sampled"),

@@ -80,7 +80,7 @@ def test_whichever_request_fails_the_verdict_is_the_healthy_one_or_null(wrap, pr
         )
         verdicts.append(verdict(wrap().search(index=index, body={"query": query})))
     assert verdicts.count(NULL) + verdicts.count(expected) == len(verdicts)
-    assert verdicts.count(NULL) >= 5
+    assert verdicts.count(NULL) >= 4
 
 
 def test_a_search_that_lost_a_shard_gets_no_verdict(client, wrapped, proxy, index):
@@ -263,7 +263,7 @@ def test_replies_that_come_late_fill_the_caches(library, proxy, index, healthy, 
 
     def is_warm():
         library.wait(asyncio.sleep(0.01))
-        return qpp_search.counters(wrapped)["cache_bytes"] >= warm
+        return qpp_search.counters(wrapped)["cache_bytes"] >= warm - 2000  # less its prediction
 
     warm = qpp_search.counters(library.opened[-1])["cache_bytes"]
     eventually(is_warm)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qpp_search._dsl.query_string import parts
-from qpp_search._dsl.search import Search
+from qpp_search._dsl.search import Search, SearchRequest
 from tests.support.texts import COMMON, TOPICS
 
 WORDS = [*(word for topic in TOPICS for word in topic), *COMMON[:4], "zzzz", "the", '"', "(", "é😀"]
@@ -120,7 +120,7 @@ JSON = st.recursive(
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(JSON | st.fixed_dictionaries({"query": JSON}))
 def test_any_body_is_read_or_skipped(body):
-    search = Search("i", {}, json.dumps(body).encode(), multi=False)
+    search = Search(SearchRequest("i", {}, json.dumps(body).encode(), multi=False))
     assert search.skip or search.size != 0
     assert all(isinstance(clause.text, str | None) for clause in search.parsed.clauses)
 

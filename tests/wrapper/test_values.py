@@ -219,11 +219,12 @@ def test_values_do_not_depend_on_earlier_traffic_or_other_predictors(wrap, index
         assert difficulty == pytest.approx(cold["qpp"]["difficulty"])
 
 
-def test_cached_hits_cost_one_round_of_two_requests(wrapped, proxy, index):
-    wrapped.search(index=index, body=match(QUERIES[0]))
+def test_cached_hits_cost_one_round_of_two_requests_at_the_most(wrapped, proxy, index):
+    text = f"{QUERIES[0]} zzqq"
+    wrapped.search(index=index, body=match(text))
     proxy.seen.clear()
-    wrapped.search(index=index, body=match(QUERIES[0]))
+    wrapped.search(index=index, body=match(text, size=11))
     assert sorted(seen.endpoint for seen in proxy.extras()) == ["_mtermvectors", "_search"]
     proxy.seen.clear()
-    wrapped.search(index=index, body=match(QUERIES[0], size=100))
+    wrapped.search(index=index, body=match(text, size=100))
     assert [seen.endpoint for seen in proxy.extras()] == ["_mtermvectors"]
