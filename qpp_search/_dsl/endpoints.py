@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote
 
 from qpp_search._dsl import Json
@@ -28,8 +29,11 @@ class Endpoint:
 def endpoint_of(url: str) -> Endpoint | None:
     """None if it is no search."""
     path = url.partition("?")[0]
-    if "search" not in path:
-        return None
+    return _endpoint_at(path) if "search" in path else None
+
+
+@lru_cache(64)  # each search asks several times
+def _endpoint_at(path: str) -> Endpoint | None:
     if found := _SCORED.fullmatch(path):
         return Endpoint(found[1] and unquote(found[1]), bool(found[2]), bool(found[3]))
     if _SCROLL.fullmatch(path):

@@ -76,7 +76,7 @@ class Corpus:
     totals: Totals
     follows_drift: bool = False  # it has taken the place of one that writes made out of date
     frequencies: Table[str, Frequency] = field(default_factory=lambda: Table(150))
-    words: Table[str | int, Any] = field(default_factory=lambda: Table(170))  # see `word_table`
+    words: Table[bytes | int, Any] = field(default_factory=lambda: Table(160))  # see `word_table`
     serial: int = field(default_factory=lambda: next(_serial))
     made: float = field(default_factory=time.monotonic)
     _exact_until: float = 0.0

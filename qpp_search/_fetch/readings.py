@@ -29,7 +29,7 @@ class Reading:
     @property
     def has_table(self) -> bool:
         """Whether its texts are read through a `word_table`."""
-        return self.by_word or self.target.reads_words_alone
+        return self.by_word or bool(self.target.word_reading)
 
     @property
     def key(self) -> tuple[int, bool]:

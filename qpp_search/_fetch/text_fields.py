@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from qpp_search._dsl.analyzers import reads_words_alone
+from qpp_search._dsl.analyzers import WordReading, word_reading
 from qpp_search._dsl.mapping import Field
 from qpp_search._dsl.source import matches
 from qpp_search._fetch.layout import Index, IndexLayout
-from qpp_search._fetch.shard_sample import SAMPLED_SHARDS, sample_shards
+from qpp_search._fetch.shard_sample import sample_shards
 
 _REMEMBERED = 256
 
@@ -59,27 +59,20 @@ class TextField:
         ]
 
     @cached_property
-    def is_sampled(self) -> bool:
-        """Whether some shards are not asked."""
-        return sum(index.shards for _, index in self.places.values()) > SAMPLED_SHARDS
-
-    @cached_property
     def is_uniform(self) -> bool:
         """Whether all the indices are known to analyse it alike."""
         first, *rest = ((f.analyzer, index.analysis) for f, index in self.places.values())
         return not rest or (first[1] is not None and all(each == first for each in rest))
 
     @cached_property
-    def reads_words_alone(self) -> bool:
+    def word_reading(self) -> WordReading:
         """Whether a text's tokens and their statistics can be put together from its words'."""
         mapped, index = next(iter(self.places.values()))
-        return (
-            self.is_uniform
-            and all(each.in_source and each.is_text for each, _ in self.places.values())
-            and not any(part.must_count for part in self.parts)
-            and index.analysis is not None
-            and reads_words_alone(index.analysis, mapped.analyzer)
-        )
+        has_texts = all(each.in_source and each.is_text for each, _ in self.places.values())
+        if not (self.is_uniform and has_texts) or any(part.must_count for part in self.parts):
+            return WordReading.JOINED
+        known = index.analysis
+        return WordReading.JOINED if known is None else word_reading(known, mapped.analyzer)
 
     @property
     def search_analyzers(self) -> set[str]:

@@ -36,9 +36,9 @@ def view_query(
     others = (
         sorted(reading.analyzers - own) if texts and reading.survey.grain < Grain.PIECES else []
     )
-    if target.reads_words_alone and not (others or reading.by_word):
+    if target.word_reading and not (others or reading.by_word):
         corpus = caches.corpora.get(key)
-        if corpus and corpus.is_exact and (known := known_analysis(corpus, text or "")):
+        if corpus and corpus.is_exact and (known := known_analysis(target, corpus, text or "")):
             return FieldView(reading, corpus, known, [known]), False
     first = analyse_by_word(target, text or "") if reading.by_word else analyse(target, texts)
     analysis, *rest = yield from all_of([first, *(analyse(target, texts, name) for name in others)])

@@ -8,11 +8,13 @@ the analyzer reads words alone, that gives just the text's own tokens. A field t
 import re
 import struct
 from bisect import bisect_right
-from itertools import accumulate, chain
+from itertools import accumulate, compress, count
+from operator import not_
 from typing import Any
 
 import numpy as np
 
+from qpp_search._dsl.analyzers import WordReading
 from qpp_search._dsl.words import split_words
 from qpp_search._fetch.corpus import Analysis, Corpus
 from qpp_search._fetch.readings import Reading
@@ -22,7 +24,7 @@ from qpp_search._fetch.steps import Steps
 from qpp_search._fetch.text_fields import TextField
 from qpp_search._fetch.vector import Tokens
 
-Entries = dict[str | int, Any]
+Entries = dict[bytes | int, Any]
 
 # A token: its term, its frequency, its position and span within the word, and, in a word's last
 # record, the positions that the word takes. A word with no token has one record of the term 0.
@@ -36,68 +38,76 @@ _RECORDS = np.dtype(
 )
 _MARKER = "zebra"  # any analyzer makes a token of it
 _LONGEST_KEPT = 4 * _RECORD.size  # a word of more tokens, such as a URL, seldom comes again
-_LONGEST_WORD = 60  # letters
+_LONGEST_WORD = 60  # bytes
 _FURTHEST = 2**16 - 1
-# Python takes more characters for white space than some tokenizers do, but not among these.
-_WORD = re.compile(r"[^ \t\n\r\f\v\x1c-\x1f]+")
+_WORD = re.compile(r"\S+", re.ASCII)
+_UTF8 = "utf-8", "surrogatepass"
 
 
 def read_by_word(reading: Reading, corpus: Corpus, texts: list[str]) -> Steps[Tokens]:
     """The tokens of each text."""
-    split = split_words if reading.by_word else _split_at_spaces
-    documents, known = list(map(split, texts)), corpus.words.known
-    words = list(chain(*documents))
-    records = list(map(known.get, words))
+    target, known = reading.target, corpus.words.known
+    texts = [" ".join(split_words(text)) for text in texts] if reading.by_word else texts
+    documents = [_as_keys(target, text).split() for text in texts]
+    records = [list(map(known.get, words)) for words in documents]
+    gaps = [
+        (found, place, words[place])
+        for found, words in zip(records, documents, strict=True)
+        for place in compress(count(), map(not_, found))
+    ]
     spellings: Any = known
-    if None in records:
-        unknown = sorted({word for word, found in zip(words, records, strict=True) if not found})
+    if gaps:
+        unknown = sorted({word for _, _, word in gaps})
         learn = _standing_for if reading.by_word else _own_tokens
-        learnt, terms = yield from learn(reading.target, unknown)
-        records = [found or learnt[word] for word, found in zip(words, records, strict=True)]
+        packed, terms = yield from learn(target, [word.decode(*_UTF8) for word in unknown])
+        learnt = dict(zip(unknown, packed, strict=True))
+        for found, place, word in gaps:
+            found[place] = learnt[word]
         # Terms first, so that a table which is cut short has the terms of all its words.
         corpus.words.learn(terms | dict(filter(_is_worth_keeping, learnt.items())))
-        if known is not corpus.words.known or not terms.keys() <= known.keys():
+        if not terms.keys() <= known.keys():
             spellings = known | terms
-    ends = accumulate(map(len, documents))
-    each = [b"".join(records[end - len(d) : end]) for d, end in zip(documents, ends, strict=True)]  # type: ignore[arg-type]
+    each = list(map(b"".join, records))  # type: ignore[arg-type]
     tokens = np.frombuffer(b"".join(each), _RECORDS)
-    rows = np.arange(len(each)).repeat([len(packed) // _RECORD.size for packed in each])
-    starts = tokens["width"].cumsum(dtype=np.int64) - tokens["width"]
-    positions = starts - starts[rows.searchsorted(rows)] + tokens["at"]
+    sizes = np.array([len(packed) // _RECORD.size for packed in each], np.int64)
+    ends = np.concatenate(([0], tokens["width"].cumsum(dtype=np.int64)))
+    positions = ends[:-1] - ends[sizes.cumsum() - sizes].repeat(sizes) + tokens["at"]
     (kept,) = tokens["term"].nonzero()
-    frequencies = tokens["frequency"][kept]
-    return Tokens(
-        len(each), rows[kept], tokens["term"][kept], positions[kept], frequencies, spellings
-    )
+    rows = np.arange(len(each)).repeat(sizes)[kept]
+    hashes, frequencies = tokens["term"][kept], tokens["frequency"][kept]
+    return Tokens(len(each), rows, hashes, positions[kept], frequencies, spellings)
 
 
-def known_analysis(corpus: Corpus, text: str) -> Analysis | None:
+def known_analysis(target: TextField, corpus: Corpus, text: str) -> Analysis | None:
     """What `analyse` would give, if the table has every word. Not for a field read `by_word`."""
     known, position = corpus.words.known, 0
     tokens: list[Token] = []
     frequencies = {}
-    for word in _WORD.finditer(text):
-        if not (records := known.get(word[0])):
+    for word in _WORD.finditer(_as_keys(target, text).decode(*_UTF8)):
+        if not (records := known.get(word[0].encode(*_UTF8))):
             return None
         for term, documents, times, at, start, end, width in _RECORD.iter_unpack(records):
             if term:
-                tokens.append(
-                    (position + at, known[term], word.start() + start, word.start() + end)
-                )
+                span = word.start() + start, word.start() + end
+                tokens.append((position + at, known[term], *span))
                 frequencies[known[term]] = complex(documents, times)
             position += width
     return Analysis(spans_of(tokens), frequencies, corpus.totals)
 
 
-def _split_at_spaces(text: str) -> list[str]:
-    return text.split() if text.isascii() else _WORD.findall(text)
+def _as_keys(target: TextField, text: str) -> bytes:
+    """Less what makes no difference, and no shorter. Bytes split only at ASCII white space."""
+    data = text.encode(*_UTF8)
+    if target.word_reading is not WordReading.PLAIN:
+        return data
+    return (data + b" ").lower().replace(b", ", b"  ").replace(b". ", b"  ")
 
 
-def _is_worth_keeping(entry: tuple[str, bytes]) -> bool:
+def _is_worth_keeping(entry: tuple[bytes, bytes]) -> bool:
     return len(entry[0]) <= _LONGEST_WORD and len(entry[1]) <= _LONGEST_KEPT
 
 
-def _own_tokens(target: TextField, words: list[str]) -> Steps[tuple[dict[str, bytes], Entries]]:
+def _own_tokens(target: TextField, words: list[str]) -> Steps[tuple[list[bytes], Entries]]:
     """The words' records, and their terms. Markers between them show the positions each takes."""
     text = f" {_MARKER} ".join(["", *words, ""])[1:]
     tokens, frequencies, _ = yield from tokenize(target, [text], bare=[" ".join(words)])
@@ -111,22 +121,20 @@ def _own_tokens(target: TextField, words: list[str]) -> Steps[tuple[dict[str, by
             marked[number] = token[0]
         else:
             own[number].append(token)
-    records = {}
-    for number, word in enumerate(words):
+    records = []
+    for number in range(len(words)):
         first, start = marked[number] + 1, markers[number] + gap
         width, packed = max(marked[number + 1] - first, 0), []
         for at, term, a, b in reversed(own[number]):
-            count, place = frequencies[term], (min(at - first, _FURTHEST), a - start, b - start)
-            packed.append(_RECORD.pack(hash(term), count.real, count.imag, *place, width))
+            times, place = frequencies[term], (min(at - first, _FURTHEST), a - start, b - start)
+            packed.append(_RECORD.pack(hash(term), times.real, times.imag, *place, width))
             width = 0
-        records[word] = b"".join(packed[::-1]) or _RECORD.pack(0, 0, 0, 0, 0, 0, width)
+        records.append(b"".join(packed[::-1]) or _RECORD.pack(0, 0, 0, 0, 0, 0, width))
     return records, {hash(term): term for term in frequencies}
 
 
-def _standing_for(target: TextField, words: list[str]) -> Steps[tuple[dict[str, bytes], Entries]]:
+def _standing_for(target: TextField, words: list[str]) -> Steps[tuple[list[bytes], Entries]]:
     table, _ = yield from longest_tokens(target, words)
-    records = {
-        word: _RECORD.pack(hash(term), count.real, count.imag, 0, 0, 0, 1)
-        for word, (term, count) in table.items()
-    }
+    found = map(table.__getitem__, words)
+    records = [_RECORD.pack(hash(term), n.real, n.imag, 0, 0, 0, 1) for term, n in found]
     return records, {hash(term): term for term, _ in table.values()}

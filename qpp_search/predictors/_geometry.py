@@ -12,6 +12,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Vectors: TypeAlias = Any  # one row per document: nested lists, an array or a scipy sparse matrix
 
 _COMMON = 32  # a term that this many documents hold is cheaper in a matrix than pair by pair
+_FEW = 20  # documents
 _SAFE = 1e100  # squares of values up to this, and down to its inverse, stay in range
 
 
@@ -48,24 +49,22 @@ def sparse_distances(rows: Ints, columns: Ints, values: Floats, size: int) -> Fl
     np.not_equal(ordered[1:], ordered[:-1], out=edges[1:-1])
     (starts,) = edges.nonzero()
     holders = starts[1:] - starts[:-1]  # how many documents hold each term
-    common = holders >= min(size, _COMMON)
-    in_matrix = common.repeat(holders)
-
-    # Most terms are rare. Each cell of one is multiplied by the later cells of the same term.
-    cells = np.arange(len(order))
-    later = starts[1:].repeat(holders) - cells - 1
-    later[in_matrix] = 0
-    second = (cells + later + 1 - later.cumsum()).repeat(later)
-    second += np.arange(len(second))
-    pairs = (owners * size).repeat(later) + owners[second]
-    half = np.bincount(pairs, weights.repeat(later) * weights[second], size * size)
-
-    counts = holders[common]
-    matrix = np.zeros((len(counts), size))
-    matrix[np.arange(len(counts)).repeat(counts), owners[in_matrix]] = weights[in_matrix]
-    distances: Floats = matrix.T @ matrix
-    distances += half.reshape(size, size)
-    distances += half.reshape(size, size).T
+    if size <= _COMMON:
+        distances = _in_matrix(holders, owners, weights, size)
+    else:
+        common = holders >= _COMMON
+        taken = common.repeat(holders)
+        distances = _in_matrix(holders[common], owners[taken], weights[taken], size)
+        # Most terms are rare. Each cell of one is multiplied by the later cells of the same term.
+        cells = np.arange(len(order))
+        later = starts[1:].repeat(holders) - cells - 1
+        later[taken] = 0
+        second = (cells + later + 1 - later.cumsum()).repeat(later)
+        second += np.arange(len(second))
+        pairs = (owners * size).repeat(later) + owners[second]
+        half = np.bincount(pairs, weights.repeat(later) * weights[second], size * size)
+        distances += half.reshape(size, size)
+        distances += half.reshape(size, size).T
     distances.flat[:: size + 1] = 1
     if not norms.all():
         distances = distances[norms > 0][:, norms > 0]
@@ -76,11 +75,28 @@ def sparse_distances(rows: Ints, columns: Ints, values: Floats, size: int) -> Fl
 
 def merge_distances(distances: Floats) -> Floats:
     """The sorted edge lengths of a minimum spanning tree."""
-    # Imported here, so that a command which reads only scores starts a fifth of a second sooner.
-    from scipy.cluster.hierarchy import single
-    from scipy.spatial.distance import squareform
+    if len(distances) > _FEW:
+        # Imported here, so that most commands start a fifth of a second sooner.
+        from scipy.cluster.hierarchy import single
+        from scipy.spatial.distance import squareform
 
-    return single(squareform(distances, checks=False))[:, 2] if len(distances) > 1 else np.zeros(0)
+        return np.asarray(single(squareform(distances, checks=False))[:, 2])
+    # Prim's algorithm, which for so few is done before scipy has checked its arguments.
+    rows, bars = distances.tolist(), []
+    nearest = dict(enumerate(rows[0][1:], 1)) if rows else {}
+    while nearest:
+        joined = min(nearest, key=nearest.__getitem__)
+        bars.append(nearest.pop(joined))
+        row = rows[joined]
+        nearest = {n: row[n] if row[n] < far else far for n, far in nearest.items()}
+    return np.array(sorted(bars), dtype=np.float64)
+
+
+def _in_matrix(holders: Ints, owners: Ints, weights: Floats, size: int) -> Floats:
+    """The documents' dot products, from cells that are sorted by term."""
+    matrix = np.zeros((len(holders), size))
+    matrix[np.arange(len(holders)).repeat(holders), owners] = weights
+    return matrix.T @ matrix
 
 
 def _in_range(rows: Ints, given: Any, size: int) -> Floats:
