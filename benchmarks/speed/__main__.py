@@ -46,7 +46,6 @@ class Row:
     options: dict = field(default_factory=dict)
     body: dict = field(default_factory=dict)
     query: Callable = match
-    served: int = 200  # searches before those with new hits
     delay: float = 0
     vectors: int = 10
     batch: int = 0
@@ -59,7 +58,6 @@ def rows(log):
     return [
         *(Row("Default", documents=kind) for kind in (*KINDS, "cold")),
         *(Row("Async", documents=kind, library="opensearch-async") for kind in KINDS),
-        Row("After 3,000 searches", documents="new", served=3000),
         *(Row("A storefront's", "arxiv as a shop", kind, query=storefront) for kind in KINDS),
         Row(
             "Background, 50 a second",
@@ -213,7 +211,7 @@ async def measure(row, url, index, texts, count):
 
     async def warmed(address):
         sides = Sides(row, address, index)
-        for each in groups(row.served if row.documents == "new" else 20):
+        for each in groups(count if row.documents == "new" else 20):
             await sides.ours(each)
         sides.statuses.clear()
         return sides

@@ -15,12 +15,15 @@ from unittest.mock import patch
 
 import numpy as np
 from opensearchpy import AsyncOpenSearch, OpenSearch, helpers
+from scipy.stats import kendalltau
 
 import qpp_search
 from benchmarks.speed.bench import ENGLISH, bench_for, done, match, parser
 from benchmarks.speed.relay import relay
+from qpp_search._evaluation.metrics import metric_values
+from qpp_search._fetch.vectors import LONGEST_TEXT
 
-DISTINCT, WARM, TIMED, TURN = 20_000, 20_000, 6_000, 200
+DISTINCT, WARM, TIMED, TURN = 20_000, (20_000, 60_000), 4000, 200
 TASKS = 200
 TEXT = {"text": ENGLISH}
 
@@ -29,7 +32,7 @@ def traffic(bench):
     """The query of rank r is asked in proportion to 1 / r."""
     distinct, index = list(islice(bench.queries("bulk-arxiv"), DISTINCT)), bench.index("arxiv")
     weights = 1 / np.arange(1, DISTINCT + 1)
-    texts = random.Random(bench.seed).choices(distinct, weights, k=WARM + TIMED)
+    texts = random.Random(bench.seed).choices(distinct, weights, k=max(WARM) + TIMED)
 
     async def cost(client, some):
         before, took = (bench.requests(), time.process_time()), []
@@ -40,31 +43,37 @@ def traffic(bench):
         cpu = time.process_time() - before[1]
         return bench.requests() - before[0] - 1, cpu, took
 
-    async def replay(library):
-        plain = library(bench.url)
-        wrapped = qpp_search.wrap(plain)
-        await cost(wrapped, texts[:WARM])
+    async def compare(plain, wrapped, start):
         reused, turns = qpp_search.counters(wrapped)["predictions_reused"], {plain: [], wrapped: []}
-        for start in range(WARM, len(texts), TURN):
+        for first in range(start, start + TIMED, TURN):
             for client, costs in turns.items():
-                costs.append(await cost(client, texts[start : start + TURN]))
+                costs.append(await cost(client, texts[first : first + TURN]))
         seen = qpp_search.counters(wrapped)
         (_, bare_cpu, bare), (requests, cpu, took) = (
             (sum(c[0] for c in costs), sum(c[1] for c in costs), [t for c in costs for t in c[2]])
             for costs in turns.values()
         )
-        slower = (f"{of(took) / of(bare):.2f}" for of in (np.median, np.mean))
         _row(
-            *(library.__name__, f"{(seen['predictions_reused'] - reused) / TIMED:.0%}"),
-            *(f"{requests / TIMED - 1:.2f}", f"{bare_cpu / cpu:.0%}", " / ".join(slower)),
+            *(type(plain).__name__, f"{start:,}"),
+            f"{(seen['predictions_reused'] - reused) / TIMED:.0%}",
+            *(f"{requests / TIMED - 1:.2f}", f"{bare_cpu / cpu:.0%}"),
+            " / ".join(f"{of(took) / of(bare):.2f}" for of in (np.median, np.mean)),
             f"{seen['cache_bytes'] / 2**20:.0f}",
         )
+
+    async def replay(library):
+        plain, sent = library(bench.url), 0
+        wrapped = qpp_search.wrap(plain)
+        for start in WARM:
+            await cost(wrapped, texts[sent:start])
+            await compare(plain, wrapped, start)
+            sent = start + TIMED
         for client in (wrapped, plain):
             await done(client.close())
 
     _head(
-        *("Client", "Remembered", "Requests added", "Searches per CPU-second, of plain"),
-        *("Ours over plain, median / mean", "MB of cache"),
+        *("Client", "Searches before", "Remembered", "Requests added"),
+        *("Searches per CPU-second, of plain", "Ours over plain, median / mean", "MB of cache"),
     )
     for library in (OpenSearch, AsyncOpenSearch):
         asyncio.run(replay(library))
@@ -123,15 +132,21 @@ def writes(bench):
 
 
 def cuts(bench):
-    """Articles that are cut to a fifth of their length, as far longer ones are by default."""
+    """Articles that are cut short, as far longer ones are by default."""
     collection, index = bench.collection("covidqa-long"), bench.index("covidqa-long")
-    texts = random.Random(bench.seed).sample(sorted(collection.queries.values()), 300)
-    results = []
-    for longest in (5000, 10**6):
+    queries = dict(random.Random(bench.seed).sample(sorted(collection.queries.items()), 300))
+    pages = {key: bench.admin.search(index=index, body=match(t)) for key, t in queries.items()}
+    ids = {key: [hit["_id"] for hit in page["hits"]["hits"]] for key, page in pages.items()}
+    quality = metric_values("nDCG@10", ids, collection.judgments)
+    _head("Characters read", "τ against nDCG@10", "Mean `difficulty`", "`hard`")
+    for longest in (5000, 10_000, LONGEST_TEXT, 10**6):
         limit = patch("qpp_search._fetch.vectors.LONGEST_TEXT", longest)
         with limit, qpp_search.wrap(bench.admin, deadline=None) as wrapped:
-            results.append(_blocks(wrapped, index, texts))
-    _comparison({"The first 5,000 characters, against all": results})
+            blocks = _blocks(wrapped, index, queries.values())
+        difficulty = [block["difficulty"] for block in blocks]
+        tau = -kendalltau(difficulty, [quality[key] for key in queries]).statistic
+        hard = np.mean([block["hard"] for block in blocks])
+        _row(f"{longest:,}", f"{tau:.3f}", f"{np.mean(difficulty):.2f}", f"{hard:.0%}")
 
 
 def overload(bench):

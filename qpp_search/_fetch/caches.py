@@ -81,8 +81,7 @@ class Caches:
     def corpus(self, key: Hashable, analysis: Analysis) -> tuple[Corpus, bool]:
         """What is known of a field, and whether it was dropped because the field has changed."""
         before = self.corpora.get(key)
-        stands = before and before.confirm(analysis)
-        corpus = before if before and stands else Corpus(analysis.totals, before is not None)
+        corpus = before if before and before.confirm(analysis) else Corpus(analysis.totals)
         known = corpus.frequencies.known
         new = {term: value for term, value in analysis.frequencies.items() if term not in known}
         if new or corpus is not before:

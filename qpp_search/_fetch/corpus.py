@@ -14,8 +14,9 @@ Value = TypeVar("Value")
 DRIFT = 0.01
 LONGEST_UNCHECKED = 1.0  # seconds; as long as the engine itself takes to show a write
 _STEADY_SHARE = 0.1  # of the time for which the totals have stood still, they go unchecked
-# Writes that never stop would empty the caches every few searches, so then more drift is borne.
-BUSY_SECONDS, _BUSY_DRIFT, _BUSY_DOCUMENTS = 55.0, 0.25, 1000
+# Writes that never stop would empty the caches every few searches, so young ones bear more drift.
+YOUNG, _YOUNG_DRIFT = 55.0, 0.5
+_LARGE = 1000  # documents; a smaller index is soon learnt again
 _OLD = 3600.0  # seconds, from which on no drift is borne
 _MAX_BYTES = 20 * 2**20  # of one table
 _serial = count()
@@ -74,7 +75,6 @@ class Corpus:
     """What is known of a field while its totals stay put. Its vectors are cached by `serial`."""
 
     totals: Totals
-    follows_drift: bool = False  # it has taken the place of one that writes made out of date
     frequencies: Table[str, Frequency] = field(default_factory=lambda: Table(150))
     words: Table[bytes | int, Any] = field(default_factory=lambda: Table(160))  # see `word_table`
     serial: int = field(default_factory=lambda: next(_serial))
@@ -96,8 +96,8 @@ class Corpus:
         now = time.monotonic()
         age = now - self.made
         unchecked = min(_STEADY_SHARE * age, LONGEST_UNCHECKED) * (fresh.totals == self.totals)
-        is_busy = self.follows_drift and self.totals.documents >= _BUSY_DOCUMENTS
-        drift = _BUSY_DRIFT if is_busy and age < BUSY_SECONDS else DRIFT if age < _OLD else 0
+        is_young = age < YOUNG and self.totals.documents >= _LARGE
+        drift = _YOUNG_DRIFT if is_young else DRIFT if age < _OLD else 0
         known, slack = self.frequencies.known, drift * self.totals.documents
         stands = all(
             abs(new - old) <= drift * old

@@ -22,7 +22,7 @@ from qpp_search._scoring.scoring import score
 from qpp_search._sending.run import Rounds
 
 _GRACE = 0.03  # past the deadline, for the arithmetic on what has arrived
-_QUICK_HITS = 200  # more take long enough to belong outside an event loop
+_QUICK_HITS = 100  # more take long enough to belong outside an event loop
 _LATE = Unavailable("deadline", "whole")
 
 

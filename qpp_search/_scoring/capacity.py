@@ -6,7 +6,8 @@ A prediction that is late has cost as much as one on time, and has held up the o
 import math
 import threading
 import time
-from typing import NamedTuple
+from collections import OrderedDict
+from dataclasses import dataclass
 
 _USUAL, _FEWEST, _MOST = 32, 4, 4096  # under way at once
 _USUAL_WAIT = 0.1  # seconds, for which `_USUAL` holds
@@ -14,8 +15,9 @@ _EASY, _TIGHT = 0.6, 0.9  # shares of the time to the deadline
 _SECONDS_PER_HIT = 0.0004  # a guess for a first slice, on the slow side
 
 
-class Ticket(NamedTuple):
-    """Leave to work on `count` predictions."""
+@dataclass(eq=False, slots=True)
+class Ticket:
+    """Leave to work on `size` predictions."""
 
     size: int
     crowd: int  # all that were under way, with these
@@ -29,33 +31,40 @@ class Capacity:
         """`wait` is the least time that a prediction gets."""
         self._lock = threading.Lock()
         self._usual = self._limit = _USUAL * max(wait / _USUAL_WAIT, 1)
+        # An older one only waits for the app's own search, which may be slow, and costs nothing.
+        self._counted_for = 2 * max(wait, _USUAL_WAIT)
+        self._tickets: OrderedDict[Ticket, None] = OrderedDict()
         self._under_way = 0
         self._lowered = 0.0
 
     def admit(self, wanted: int) -> Ticket:
         """For as many as there is room for, which may be none."""
         with self._lock:
+            now = time.monotonic()
+            while self._tickets and next(iter(self._tickets)).issued < now - self._counted_for:
+                self._under_way -= self._tickets.popitem(last=False)[0].size
             size = int(max(min(wanted, self._limit - self._under_way), 0))
             self._under_way += size
-            return Ticket(size, self._under_way, time.monotonic())
+            ticket = Ticket(size, self._under_way, now)
+            self._tickets[ticket] = None
+            return ticket
 
     def release(self, ticket: Ticket, share_used: float | None) -> None:
         """`share_used` is of the time to the deadline. None tells nothing of the load."""
         with self._lock:
             crowd = max(ticket.crowd, self._under_way)
-            self._under_way -= ticket.size
+            if ticket in self._tickets:
+                del self._tickets[ticket]
+                self._under_way -= ticket.size
             if share_used is None or self._limit == math.inf:
                 return
+            # One that is late among few is so for another reason, such as a cold cache. One that
+            # began before the last cut was let in by the old limit.
+            is_telling = crowd - ticket.size >= _FEWEST and ticket.issued > self._lowered
             if share_used < _EASY:
                 ceiling = max(self._usual, min(2 * crowd, _MOST), self._limit)
                 self._limit = min(self._limit + ticket.size, ceiling)
-            # One that is late with few others is so for another reason, such as a cold cache.
-            # Those that started before the last cut were let in by the old limit.
-            elif (
-                share_used > _TIGHT
-                and crowd - ticket.size >= _FEWEST
-                and ticket.issued > self._lowered
-            ):
+            elif share_used > _TIGHT and is_telling:
                 self._limit = max(min(self._limit, crowd) / 2, _FEWEST)
                 self._lowered = time.monotonic()
 

@@ -10,10 +10,11 @@ import concurrent.futures
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from contextvars import copy_context
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from qpp_search._runtime.pool import Pool
 from qpp_search._runtime.process import per_process
@@ -23,6 +24,7 @@ T = TypeVar("T")
 Job = Coroutine[Any, Any, Any]
 Pending = asyncio.Future[Any] | concurrent.futures.Future[Any]
 
+_SHARE = 0.005  # seconds
 _pools = per_process(WeakValueDictionary[Hashable, Pool])
 
 
@@ -53,6 +55,9 @@ class Threads:
         """Until all are done, or for `timeout` seconds."""
         concurrent.futures.wait(jobs, timeout)
 
+    async def take_turn(self) -> None:
+        """Before a stretch of arithmetic. The interpreter makes threads take turns by itself."""
+
     async def compute(self, work: Callable[[], T]) -> T:
         """Do slow work without holding up other searches."""
         return work()
@@ -80,6 +85,9 @@ class OwnLoop(Threads):
 class Tasks:
     """The driver for an async client. Its methods mean what those of `Threads` do."""
 
+    def __init__(self) -> None:
+        self._passes = WeakKeyDictionary[asyncio.AbstractEventLoop, float]()  # when ours began
+
     def start(self, request: Job) -> Pending:
         return asyncio.create_task(request)
 
@@ -90,6 +98,15 @@ class Tasks:
 
     async def wait(self, jobs: Sequence[Any], timeout: float | None) -> None:
         await asyncio.wait(jobs, timeout=timeout)
+
+    async def take_turn(self) -> None:
+        """Our searches get a share of each pass of the loop, so that the app's tasks run too."""
+        loop = asyncio.get_running_loop()
+        while (since := self._passes.get(loop)) and time.monotonic() > since + _SHARE:
+            await asyncio.sleep(0)
+        if since is None:
+            self._passes[loop] = time.monotonic()
+            loop.call_soon(self._passes.pop, loop, None)
 
     async def compute(self, work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work)

@@ -56,6 +56,8 @@ class Run:
         while (jobs := self._round) is not None:
             if unfinished := [job for job in jobs if not job.done()]:
                 await self._driver.wait(unfinished, time_left(self._ends))
+            if jobs:
+                await self._driver.take_turn()
             replies = [job.result() if _has_result(job) else _LATE for job in jobs]
             if not all(job.done() for job in jobs):
                 self.was_late, self._ends = True, 0.0

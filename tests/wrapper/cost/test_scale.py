@@ -79,7 +79,7 @@ def test_constant_writes_leave_the_caches_until_their_time_is_up(
         return qpp_search.counters(wrapped)["cache_misses"] - before, responses[-1]
 
     misses = [write_and_search()[0] for _ in range(10)]
-    assert sum(misses[3:]) < 0.1 * 7 * 40
-    monkeypatch.setattr("qpp_search._fetch.corpus.BUSY_SECONDS", 0)
+    assert sum(misses[1:]) < 0.1 * 9 * 40
+    monkeypatch.setattr("qpp_search._fetch.corpus.YOUNG", 0)
     last = write_and_search()[1]
     assert values(last) == same_values(wrap().search(index=index, body=match(QUERIES[-1])))
