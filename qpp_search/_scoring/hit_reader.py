@@ -49,14 +49,16 @@ class HitReader:
         top = yield from self._whole(top)
         depth = max(needs.documents, 0 if self.options.vector_field else needs.points)
         branches = [self._vectors(view, top[:depth]) for view in found.views]
-        if subject.text and found.repeatable and not has_relatives(subject):
-            branches.append(self._held(top[:depth], [v for v in found.views if _has_no_text(v)]))
+        if unkept := [view for view in found.views if _has_no_text(view) and self._can_ask(view)]:
+            branches.append(self._held(top[:depth], unkept))
         if subject.text and (needs.judged or (needs.embedded and found.repeatable)):
             branches.append(self._texts(top[: needs.judged]))
         for result in (yield from together(branches)):
             found.had(result)
-        if subject.text and found.repeatable and not has_relatives(subject):
-            yield from self._held(top[:TOP], list(filter(_may_hold_more, found.views)))
+        if cut := list(filter(_may_hold_more, found.views)):
+            if not all(map(self._can_ask, cut)):
+                raise Unavailable("document_too_large", cut[0].reading.target.name)
+            yield from self._held(top[:TOP], cut)
         text, paths = subject.text or "", subject.exact
         if not (paths and 0 < len(text) <= _LONGEST_VALUE) or self._is_plain():
             return
@@ -88,9 +90,13 @@ class HitReader:
         if view.corpus.nbytes != size:
             caches.corpora.put((self.identity, view.reading.key), view.corpus)
 
+    def _can_ask(self, view: FieldView) -> bool:
+        """Whether the index can say which typed words the hits hold. Pieces would not show it."""
+        found, has_words = self.found, view.reading.survey.grain < Grain.PIECES
+        is_own = found.repeatable and not has_relatives(found.subject)
+        return bool(found.subject.text) and has_words and is_own
+
     def _held(self, top: TopHits, views: list[FieldView]) -> Steps[None]:
-        if not views:
-            return
         loose = self.found.subject.loose
         fetched = yield from fetch_held(top, views, loose, self.search, self.layout)
         for view, vectors in zip(views, fetched, strict=True):
@@ -111,13 +117,10 @@ class HitReader:
 
 
 def _has_no_text(view: FieldView) -> bool:
-    """Pieces of words would not show which words a hit holds, so a field of those is not asked."""
-    places = view.reading.target.places.values()
-    return view.reading.survey.grain < Grain.PIECES and not all(f.has_text for f, _ in places)
+    return not all(field.has_text for field, _ in view.reading.target.places.values())
 
 
 def _may_hold_more(view: FieldView) -> bool:
     """Whether a typed word may be in the part of a very long text that was not read."""
     cut = [v for v in view.vectors.vectors[:TOP] if v.is_cut] if view.vectors else []
-    lacking = (not view.analysis.spans.keys() <= set(vector.terms) for vector in cut)
-    return view.reading.survey.grain < Grain.PIECES and any(lacking)
+    return any(not view.analysis.spans.keys() <= set(vector.terms) for vector in cut)

@@ -1,7 +1,5 @@
 """From what a collector found to the `qpp` block. No I/O, but a judge may take its time."""
 
-import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +11,12 @@ from qpp_search._model.profile import Profile, Verdict
 from qpp_search._prediction import Status
 from qpp_search._scoring.collector import EvidenceCollector
 from qpp_search._scoring.embedding import PENDING
+from qpp_search._scoring.evidence import evidence_of
 from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.record import sketch_of
 from qpp_search._scoring.result import Assessment, ScoredSearch, make_block
 from qpp_search._scoring.trust import is_trusted, lacks_of
-from qpp_search._scoring.word_match import WordMatch, documents_of
 from qpp_search.predictors._evidence import Evidence
 from qpp_search.predictors._geometry import Floats
 
@@ -35,7 +33,7 @@ def score(
     hits, problems = served_hits(response), [*faults, *found.problems]
     profile = options.profile_for(search.index, hits[0].get("_index") if hits else None)
     lacks: Problems = []
-    evidence = _evidence(collector, profile) if compute and not collector.skip else None
+    evidence = evidence_of(collector, profile) if compute and not collector.skip else None
     if evidence is None:
         reason = collector.skip or foremost(problems) or Unavailable("no_ranking")
         assessment = Assessment("skipped" if collector.skip or not problems else "error", reason)
@@ -62,55 +60,6 @@ def score(
     return scored
 
 
-def _evidence(collector: EvidenceCollector, profile: Profile) -> Evidence | None:
-    found, ranking = collector.found, collector.top.ranking
-    if ranking is None:
-        return None
-    # Cut alike whatever the page's size, so that the values do not depend on it.
-    scores = ranking.scores[: collector.top.depth]
-    depth = collector.top.depth if len(scores) == collector.top.depth else ranking.depth
-    evidence = Evidence(
-        scores,
-        depth if found.repeatable else math.inf,
-        text_scores=found.bare.scores if found.bare and found.repeatable else None,
-        repeatable=found.repeatable,
-        embeddings=found.embeddings,
-        ranges=profile.ranges,
-    )
-    _add_words(evidence, found)
-    return evidence
-
-
-def _add_words(evidence: Evidence, found: Findings) -> None:
-    # A field whose text the engine does not keep is left out. One that failed voids the rest.
-    subject, wanted = found.subject, len(found.subject.readings)
-    kept = [view for view in found.views if view.vectors or not len(evidence.scores)]
-    unkept = sum(problem.code == "no_term_vectors" for problem in found.problems)
-    whole = any(not view.reading.is_witness for view in kept) and len(kept) + unkept >= wanted
-    views = kept if whole else found.views if len(found.views) == wanted else []
-    asked = (
-        [replace(v, vectors=v.held) if not v.vectors else v for v in found.views] if unkept else []
-    )
-    is_held = bool(asked) and sum(bool(view.vectors) for view in asked) == wanted
-    evidence.documents = documents_of(views) if whole and (is_held or not subject.text) else None
-    if not (subject.text and views):
-        return
-    views = asked if is_held else views
-    # What was found in the rest of a very long text counts as a witness's terms do.
-    views = views + [
-        replace(view, reading=replace(view.reading, is_witness=True), vectors=view.held)
-        for view in views
-        if view.held and view.vectors is not view.held
-    ]
-    match = WordMatch(subject.text, views, subject.loose, found.values)
-    evidence.query, evidence.query_length = match.query, int(match.query.counts.sum())
-    if is_held:
-        evidence.held = match.for_models(held_only=True)[1]
-    else:
-        evidence.documents = match.documents
-        evidence.as_analysed, evidence.content = match.for_models()
-
-
 def _assess(
     evidence: Evidence,
     found: Findings,
@@ -135,10 +84,8 @@ def _assess(
         problems = [p for p in problems if wanted or p.code in _OF_AN_EMPTY_PAGE]
     elif any(p.needs.documents or p.needs.query for p in nulls) and _lacks_totals(evidence):
         problems.append(Unavailable("no_total_frequency"))
-    if any(
-        p.needs.documents or (p.needs.points and not options.vector_field)
-        for p in options.predictors
-    ):
+    needs = options.predictor_needs
+    if needs.documents or (needs.points and not options.vector_field):
         cut = (view for view in found.views if view.vectors and view.vectors.is_cut)
         problems += [Unavailable("document_too_large", view.reading.target.name) for view in cut]
     if not found.repeatable:

@@ -6,6 +6,7 @@ import pytest
 from opensearchpy import helpers
 
 import qpp_search
+from tests.support.shop import SETTINGS
 from tests.support.texts import MAPPINGS, QUERIES, documents, match, same_values, values
 
 FILLER = " ".join(doc["text"] for doc in documents(400, seed=4))  # over 50,000 characters
@@ -83,3 +84,10 @@ def test_constant_writes_leave_the_caches_until_their_time_is_up(
     monkeypatch.setattr("qpp_search._fetch.corpus.YOUNG", 0)
     last = write_and_search()[1]
     assert values(last) == same_values(wrap().search(index=index, body=match(QUERIES[-1])))
+
+
+def test_a_very_long_text_whose_rest_cannot_be_asked_about_gets_no_verdict(wrapped, make_index):
+    mappings = {"properties": {"text": {"type": "text", "analyzer": "trigrams"}}}
+    index = make_index([{"text": f"{FILLER} samovar"}], mappings, SETTINGS)
+    block = wrapped.search(index=index, body=match("samovar"))["qpp"]
+    assert (block["reason"]["code"], block["difficulty"]) == ("document_too_large", None)
