@@ -21,9 +21,9 @@ apostrophe arabic_normalization asciifolding cjk_width classic decimal_digit dic
 elision german_normalization hindi_normalization hunspell hyphenation_decompounder icu_folding
 icu_normalizer indic_normalization keyword_marker keyword_repeat kstem lowercase
 persian_normalization porter_stem remove_duplicates scandinavian_folding scandinavian_normalization
-snowball stemmer stemmer_override stop trim uppercase word_delimiter word_delimiter_graph
+snowball stemmer stemmer_override stop trim uppercase word_delimiter_graph
 """
-_PARTICULAR = ("whitespace", "classic", "irish", "turkish")  # about case, or about a final dot
+_PARTICULAR = ("whitespace", "classic", "irish", "turkish", "snowball")  # about case or a last dot
 
 
 class WordReading(IntEnum):

@@ -60,7 +60,7 @@ class Caches:
             return before, True
         if before and not (before.problem or before.reloading) and now < before.expires + _RELOAD:
             before.expires, before.reloading = now + _RELOAD, True
-            before.lease.renew(before.expires)
+            before.lease.until = before.expires
 
         draft = self._drafts.pop(key)
         draft = draft if draft and now < draft.started + _DRAFT else _Draft()
@@ -68,11 +68,11 @@ class Caches:
         if layout.problem and layout.problem.code in PASSING:
             self._drafts.put(key, draft)
             return before or layout, False
-        if before and layout.same_as(before) and not before.lease.has_ended:
+        if before and layout.same_as(before):
             layout.lease = before.lease
         elif before:
-            before.lease.end()
-        layout.lease.renew(layout.expires)
+            before.end_lease()
+        layout.lease.until = layout.expires
         # If the search itself failed, the index may be about to be made.
         if not (layout.problem and "error" in (top.response or {})):
             self.layouts.put(key, layout)

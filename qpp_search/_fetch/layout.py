@@ -67,15 +67,6 @@ class Lease:
     """Until when what was concluded under a layout may stand. An equal layout renews it."""
 
     until: float = 0.0
-    has_ended: bool = False
-
-    def renew(self, until: float) -> None:
-        """One that has ended stays so."""
-        self.until = 0.0 if self.has_ended else until
-
-    def end(self) -> None:
-        """The indices have changed."""
-        self.until, self.has_ended = 0.0, True
 
 
 @dataclass
@@ -91,6 +82,7 @@ class IndexLayout:
     loaded: float = 0.0
     expires: float = 0.0
     reloading: bool = False
+    is_routed: bool = False  # it has many shards, and one holds other words than the next
     lease: Lease = field(default_factory=Lease)
     serial: int = field(default_factory=lambda: next(_serial))
     named: dict[int, Any] = field(default_factory=dict)  # a few, kept by `text_fields.resolve`
@@ -112,6 +104,19 @@ class IndexLayout:
             return indices, layout.has_pipeline
 
         return essence(self) == essence(other)
+
+    def end_lease(self) -> None:
+        """The indices have changed, so what was concluded until now no longer stands."""
+        self.lease.until, self.lease = 0.0, Lease(self.expires)
+
+    def finds_routing(self, hits: list[Json]) -> bool:
+        """Whether these hits are the first to show that a sample of the shards would mislead."""
+        if self.is_routed or not any("_routing" in hit for hit in hits):
+            return False
+        if sum(index.shards for index in self.indices.values()) <= SAMPLED_SHARDS:
+            return False
+        self.is_routed, self.named = True, {}
+        return True
 
     def check(self, search: Search, response: Json, hits: list[Json]) -> bool:
         """Note the response's shards. False if an alias moved, or an index came or went."""
@@ -164,6 +169,7 @@ def load_layout(scope: Scope, before: IndexLayout | None, started: float) -> Ste
         found = {name: Mapping(name, reply, nested) for name, reply in unwrap(mappings).items()}
         layout.indices = yield from _indices(found, known, layout, before)
         if before and layout.same_as(before):
+            layout.is_routed = before.is_routed
             layout.surveys = {key: s for key, s in before.surveys.copy().items() if s.lasts}
     except Unavailable as problem:
         layout.problem = problem.with_traceback(None)

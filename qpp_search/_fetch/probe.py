@@ -72,10 +72,10 @@ def search_again(
     url_query: bool = False,
 ) -> Steps[Json]:
     """Send `body` to the shards that the app searched. `url_query` keeps what its URL asks for."""
-    if not search.own_pipeline:
-        body = body | layout.pipeline_override
     if search.pit:
         body = body | {"pit": {"id": search.pit}}  # `keep_alive` would extend its life
     allowed = _RANKING_PARAMS if url_query else _ITEM_PARAMS
     params = {name: value for name, value in search.params.items() if name in allowed}
+    if not (params | body).get("search_pipeline"):
+        body = body | layout.pipeline_override
     return (yield from ask(SearchCall(purpose, search.index, params, body, keep, search.multi)))

@@ -33,6 +33,7 @@ class TextField:
     """One field, as each of the indices searched maps it."""
 
     name: str
+    may_sample: bool
     places: dict[str, tuple[Field, Index]] = field(default_factory=dict)  # by index name
     key: int = 0  # equal as long as the terms and their statistics mean the same
     counted_totals: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # by index name
@@ -46,7 +47,9 @@ class TextField:
     def parts(self) -> list[Part]:
         """Where its statistics come from."""
         places = list(self.places.values())
-        drawn = sample_shards([(index.shards, index.documents) for _, index in places])
+        sizes = [(index.shards, index.documents) for _, index in places]
+        everyone = [dict.fromkeys(range(shards), 1.0) for shards, _ in sizes]
+        drawn = sample_shards(sizes) if self.may_sample else everyone
         return [
             Part(
                 mapped,
@@ -116,8 +119,12 @@ def _text_fields(
     for index_name, index in sorted(layout.indices.items()):
         for pattern in patterns or index.default_fields:
             for name, mapped in index.mapping.find(pattern, nested, keywords).items():
-                found.setdefault(name, TextField(name)).places[index_name] = (mapped, index)
+                found.setdefault(name, TextField(name, not layout.is_routed)).places[index_name] = (
+                    mapped,
+                    index,
+                )
     for text in found.values():
-        text.key = hash(tuple((mapped, index.stamp) for mapped, index in text.places.values()))
+        stamps = ((mapped, index.stamp) for mapped, index in text.places.values())
+        text.key = hash((text.may_sample, *stamps))
     # A field that is reached by its name and by an alias counts once.
     return list({text.key: text for _, text in sorted(found.items())}.values())

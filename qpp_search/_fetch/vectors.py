@@ -4,6 +4,7 @@ A hit that holds its text is analysed from that text, so no write can come betwe
 Of any other, the text or the vector is fetched by its id.
 """
 
+import re
 from collections.abc import Hashable
 from itertools import chain
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from qpp_search._fetch.hits import TopHits, fetch_sources, holds, is_current
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.lru import Cache
 from qpp_search._fetch.readings import Reading
+from qpp_search._fetch.shard_sample import SAMPLED_SHARDS
 from qpp_search._fetch.statistics import look_up
 from qpp_search._fetch.steps import Steps, ask_vectors
 from qpp_search._fetch.vector import (
@@ -35,6 +37,7 @@ from qpp_search._fetch.word_table import read_by_word
 LONGEST_TEXT = 50_000  # characters that are read of one field
 
 _LONG = 1000  # words in a field's usual text, from which some are likely to need cutting
+_LAST_WORD, _LONGEST_WORD = re.compile(r"\s\S*\Z"), 100
 _GAP = 100  # positions that the engine leaves between two values of a field
 
 
@@ -105,6 +108,10 @@ def _read(
         found = yield from _occurrences(misses, result)
         frequencies = yield from look_up(reading.target, corpus, chain(*found.values()))
         ranks, tokens = list(found), _without_gaps(tokens_in(list(found.values()), frequencies))
+    if len(tokens.terms) and not corpus.totals.documents:
+        raise Unavailable(
+            "too_large", f"shards ({SAMPLED_SHARDS}) for a field that few of them fill"
+        )
     vectors = zip(ranks, weigh(tokens, reading, corpus), strict=True)
     return {rank: v._replace(is_cut=True) if rank in cut else v for rank, v in vectors}
 
@@ -140,7 +147,8 @@ def _start_of(texts: tuple[str, ...]) -> tuple[str, ...]:
     left = LONGEST_TEXT
     for text in texts:
         if len(text) > left:
-            return (*kept, text[: left + 1].rpartition(" ")[0] or text[:left])
+            last = _LAST_WORD.search(text, max(left - _LONGEST_WORD, 0), left + 1)
+            return (*kept, text[: last.start() if last else left])
         kept.append(text)
         left -= len(text)
     return tuple(kept)

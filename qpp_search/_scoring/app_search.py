@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass, field
 from hashlib import blake2b
 
 from msgspec import json
@@ -16,6 +17,14 @@ from qpp_search._scoring.options import Options
 from qpp_search._scoring.result import ScoredSearch, empty_block
 
 
+@dataclass(eq=False)
+class SharedWork:
+    """The steps of some searches that equal ones can wait for."""
+
+    served: Future[None] = field(default_factory=Future)  # the app's reply has come
+    ended: Future[None] = field(default_factory=Future)  # well or not
+
+
 class AppSearch:
     """A `_search`, or one item of an `_msearch`. Its body is parsed only if that is needed."""
 
@@ -23,7 +32,8 @@ class AppSearch:
         self.call = call
         self.response: Json | None = None
         self.scored: ScoredSearch | None = None
-        self.leader: Future[None] | None = None  # an equal search that is being scored
+        self.is_expected = False  # its prediction is likely to be remembered
+        self.leader: SharedWork | None = None  # on an equal search
         self._request, self._options = request, options
         self._search: Search | None = None
         self.index = request.index
@@ -40,8 +50,11 @@ class AppSearch:
 
     @property
     def is_free(self) -> bool:
-        """Whether it has no ranking to judge, and so costs next to nothing."""
-        return bool(self.search.skip or self.search.unranked)
+        """Whether it is unlikely to have a ranking to judge, and so costs next to nothing."""
+        search, parsed = self.search, self.search.parsed
+        has_text = self.told or any(each.may_be_typed and each.text for each in parsed.clauses)
+        only_filters = parsed.repeatable and not has_text and search.template is None
+        return bool(search.skip or search.unranked or only_filters)
 
     def told_text(self, search: Search | None) -> str | None:
         """From `context`, else from `query_text`, else from `ext.ubi`."""

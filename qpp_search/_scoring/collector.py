@@ -92,16 +92,16 @@ class EvidenceCollector:
         layout, cached = yield from self._layout()
         if layout:
             yield from self._first_round(layout)
+        if layout and self._moved:
+            layout.end_lease()
         if layout and self._doubts(layout) and cached:  # a new layout takes note of the shards
-            if self._moved:
-                layout.lease.end()
             newer, _ = yield from self._layout(reload=True)
             if newer and not newer.same_as(layout):
-                layout = newer
-                yield from self._first_round(layout)
-            self.lease = newer.lease if newer else None
-        elif layout:
-            self.lease = layout.lease
+                yield from self._first_round(newer)
+            layout = newer or layout
+        if layout and layout.finds_routing(served_hits(self.top.response or {})):
+            yield from self._first_round(layout)
+        self.lease = layout.lease if layout else None
         yield from self._check_page()
         if layout and (top := self.top.hits()).hits:
             found, caches = self.found, self._caches

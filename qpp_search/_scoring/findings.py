@@ -25,6 +25,7 @@ class Findings:
     bare: Ranking | None = None  # scored by the typed text alone
     views: list[FieldView] = field(default_factory=list)
     values: list[tuple[str, ...]] = field(default_factory=list)  # each hit's keywords and numbers
+    has_unread_rest: bool = False  # a typed word may be in the part of a hit that was cut off
     embeddings: Floats | None = None
     deep_hits: TopHits | Unavailable | None = None  # those that the embedder reads
     hit_texts: list[str] | None = None

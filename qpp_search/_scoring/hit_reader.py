@@ -56,9 +56,11 @@ class HitReader:
         for result in (yield from together(branches)):
             found.had(result)
         if cut := list(filter(_may_hold_more, found.views)):
+            found.has_unread_rest = True
             if not all(map(self._can_ask, cut)):
                 raise Unavailable("document_too_large", cut[0].reading.target.name)
             yield from self._held(top[:TOP], cut)
+            found.has_unread_rest = False
         text, paths = subject.text or "", subject.exact
         if not (paths and 0 < len(text) <= _LONGEST_VALUE) or self._is_plain():
             return

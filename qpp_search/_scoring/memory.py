@@ -5,14 +5,13 @@ Scores move whenever statistics do, so the page itself shows most changes to an 
 
 import pickle
 import time
-from concurrent.futures import Future
 from dataclasses import dataclass
 
 from qpp_search._dsl.ranking import is_incomplete
 from qpp_search._dsl.search import page_mark
 from qpp_search._fetch.layout import Lease
 from qpp_search._fetch.lru import Cache
-from qpp_search._scoring.app_search import AppSearch
+from qpp_search._scoring.app_search import AppSearch, SharedWork
 from qpp_search._scoring.result import ScoredSearch
 
 LIFETIME = 300.0
@@ -43,19 +42,16 @@ class Memory:
     def __init__(self) -> None:
         self.reused = 0
         self.entries: Cache[_Entry] = Cache(megabytes=12)
-        self._under_way: dict[bytes, Future[None]] = {}
+        self._under_way: dict[bytes, SharedWork] = {}
 
     def expects(self, search: AppSearch) -> bool:
         """Whether its prediction is likely to be here by the time that its page is."""
-        if not search.key:
-            return False
-        if entry := self.entries.get(search.key):
-            if entry.is_restless:
-                return False
-            if entry.stands:
-                return True
-        search.leader = self._under_way.get(search.key)
-        return search.leader is not None
+        if search.key:
+            entry = self.entries.get(search.key)
+            is_kept = entry is not None and entry.stands and not entry.is_restless
+            search.leader = None if is_kept else self._under_way.get(search.key)
+            search.is_expected = is_kept or search.leader is not None
+        return search.is_expected
 
     def recall(self, search: AppSearch) -> bool:
         """Give it its result, if one stands for its page."""
@@ -85,17 +81,19 @@ class Memory:
             until = time.monotonic() + LIFETIME
             self.entries.put(search.key, _Entry(page, packed, until, scored.lease, is_restless))
 
-    def announce(self, searches: list[AppSearch]) -> Future[None]:
+    def announce(self, searches: list[AppSearch]) -> SharedWork:
         """Let equal searches wait for these, until `withdraw`."""
-        work = Future[None]()
+        work = SharedWork()
         for search in searches:
             if search.key:
                 self._under_way.setdefault(search.key, work)
         return work
 
-    def withdraw(self, searches: list[AppSearch], work: Future[None]) -> None:
+    def withdraw(self, searches: list[AppSearch], work: SharedWork) -> None:
         """The work has ended, well or not."""
         for search in searches:
             if search.key and self._under_way.get(search.key) is work:
                 del self._under_way[search.key]
-        work.set_result(None)
+        if not work.served.done():
+            work.served.set_result(None)
+        work.ended.set_result(None)

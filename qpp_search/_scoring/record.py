@@ -50,11 +50,11 @@ def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool =
     return record
 
 
-def sketch_of(evidence: Evidence) -> Sketch:
+def sketch_of(evidence: Evidence, with_words: bool) -> Sketch:
     """It is small, so that it can be remembered."""
     ranks = [rank - 1 for rank in CURVE_RANKS if rank <= len(evidence.scores)]
     query, words = evidence.query, None
-    if query is not None:
+    if query is not None and with_words:
         words = query.missing_words(TOP) if ranks else query.words
     return Sketch(_rounded(evidence.scores[ranks]), _rounded(evidence.barcode(TOP)), words)
 

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from qpp_search._dsl.call import AppCall
 from qpp_search._dsl.endpoints import responses_in
 from qpp_search._dsl.reasons import Unavailable, internal_error
 from qpp_search._fetch.caches import Caches
-from qpp_search._scoring.app_search import AppSearch, AppSearches
+from qpp_search._scoring.app_search import AppSearch, AppSearches, SharedWork
 from qpp_search._scoring.batch import SearchBatch
 from qpp_search._scoring.capacity import Capacity, Pace, Ticket
 from qpp_search._scoring.deadline import inline_deadline, least_wait
@@ -21,12 +20,12 @@ from qpp_search._scoring.options import Options
 from qpp_search._scoring.publisher import Publisher
 from qpp_search._scoring.result import ScoredSearch, empty_block
 from qpp_search._scoring.stages import Stages
-from qpp_search._sending.run import Run
+from qpp_search._sending.run import Run, time_left
 from qpp_search._sending.sender import Sender
 
 Finish = Callable[[object], Coroutine[Any, Any, object]]  # takes the reply to the app's call
 
-_LONGEST_SHARED_WAIT = 1.0  # seconds; the equal search may be stuck on a bad node
+_LONGEST_LAG = 0.5  # seconds by which an equal search may return later; it may be stuck
 
 
 @dataclass
@@ -36,7 +35,7 @@ class _Slice:
     batch: SearchBatch
     collecting: Run
     ticket: Ticket | None  # None once it is given back
-    work: Future[None] | None  # what equal searches wait for
+    work: SharedWork | None  # what equal searches wait for
 
 
 class Scorer:
@@ -115,13 +114,12 @@ class Scorer:
         hold: Unavailable | None = None,
     ) -> list[ScoredSearch]:
         """Score slice after slice, until every search has a result."""
-        pace, driver = self._pace(), self._stages.driver
+        pace = self._pace()
         if first:
-            ends = await self._complete(first, ends, pace)
+            ends = await self._complete_first(first, searches, ends, pace)
         waiting = self._unscored(searches)
         if leaders := {each.leader for each in waiting if each.leader}:
-            patience = min((ends - time.monotonic()) / 2, _LONGEST_SHARED_WAIT)
-            await driver.wait(list(map(driver.adopt, leaders)), max(patience, 0))
+            ends = await self._follow(leaders, ends)
             waiting = self._unscored(waiting)
         while waiting:
             part = self._start(waiting, pace.fitting(ends - time.monotonic()), hold, pace.is_first)
@@ -130,6 +128,28 @@ class Scorer:
         scored = searches.attach()
         self.publisher.publish(scored)
         return scored
+
+    async def _complete_first(
+        self, first: _Slice, searches: AppSearches, ends: float, pace: Pace
+    ) -> float:
+        """Those whose remembered page has changed start now too, as they would have if new."""
+        missed = self._unscored([each for each in searches if each.is_expected and not each.leader])
+        if not missed:
+            return await self._complete(first, ends, pace)
+        second = self._start(missed, pace.fitting(ends - time.monotonic()))
+        try:
+            return await self._complete(second, await self._complete(first, ends, pace), pace)
+        finally:
+            self._release(second)
+
+    async def _follow(self, leaders: set[SharedWork], ends: float) -> float:
+        """Wait for equal searches that are ahead of ours. Returns the deadline for what is left."""
+        driver, started = self._stages.driver, time.monotonic()
+        lag = min(max(ends - started, 0) / 8, _LONGEST_LAG)
+        await driver.wait([driver.adopt(work.served) for work in leaders], lag)
+        if ahead := [driver.adopt(work.ended) for work in leaders if work.served.done()]:
+            await driver.wait(ahead, None if self.options.judge else time_left(ends))
+        return ends + (time.monotonic() - started if self.options.judge else 0)
 
     def _pace(self) -> Pace:
         needs = self.options.needs
@@ -172,6 +192,8 @@ class Scorer:
         size = part.ticket.size if part.ticket else 0
         try:
             part.batch.serve(ends)
+            if part.work:
+                part.work.served.set_result(None)
             collected, scoring = await self._stages.complete(part.batch, part.collecting)
             if size and pace.is_first and ends > started:  # later slices are meant to fill the time
                 share_used = (collected - started) / (ends - started)

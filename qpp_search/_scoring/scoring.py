@@ -1,6 +1,5 @@
 """From what a collector found to the `qpp` block. No I/O, but a judge may take its time."""
 
-
 import numpy as np
 
 from qpp_search._dsl.ranking import is_incomplete, served_hits
@@ -51,11 +50,13 @@ def score(
     scored.fields, scored.filters, scored.targets = subject.fields, subject.filters, subject.targets
     scored.evidence, scored.lacks = evidence, {lack.code for lack in lacks}
     if evidence:
-        scored.sketch = sketch_of(evidence) if options.makes_records else None
+        if options.makes_records:
+            scored.sketch = sketch_of(evidence, with_words=not found.has_unread_rest)
         # A page with no scores would not show that they have changed.
         page = collector.top.page
         shows_change = page and (page.hits or collector.top.first_page)
-        if shows_change and all(problem.code in LASTING for problem in problems):
+        is_as_sent = search.ubi == collector.sent.ubi  # a template may render an id of its own
+        if shows_change and is_as_sent and all(problem.code in LASTING for problem in problems):
             scored.lease = collector.lease
     return scored
 

@@ -81,6 +81,11 @@ class WordMatch:
             else [value for (n, _), value in word.terms.items() if n in numbers] or [0j]
             for column, word in enumerate(self._words)
         ]
+        for column, word in enumerate(each):
+            # A sample of the shards, or statistics of a moment ago, may lack a word that hits hold.
+            if self._in_hits is not None and not any(frequency.real for frequency in word):
+                counts = self._in_hits[:, column]
+                word[:] = [complex(np.count_nonzero(counts), counts.sum())]
         return QueryWords(
             words=[self._text[slice(*word.spans[0])] for word in self._words],
             counts=np.array([len(word.spans) for word in self._words], dtype=np.float64),

@@ -193,3 +193,39 @@ def test_an_equal_search_that_hangs_holds_up_no_other(wrap, proxy, index):
         assert stuck.wait(30)
         assert wrapped.search(index=index, body=BODY)["qpp"]["status"] == "ok"
         proxy.stopped.set()
+
+
+def test_a_change_that_another_search_notices_ends_what_is_remembered(
+    client, wrapped, make_index, monkeypatch
+):
+    monkeypatch.setattr("qpp_search._fetch.layout.LIFETIME", 1)
+    weak, body = make_index([], MAPPINGS), match("wing", track_total_hits=False)
+    both = f"{make_index(documents(), MAPPINGS)},{weak}"
+    before = wrapped.search(index=both, body=body)
+    helpers.bulk(client, [{"text": "wing other"}] * 5, index=weak, refresh=True)
+    time.sleep(1)
+    wrapped.search(index=both, body=BODY)  # it reads the same mappings again, and new totals
+    assert values(wrapped.search(index=both, body=body)) != same_values(before)
+
+
+def test_equal_searches_wait_for_one_judge(wrap, index):
+    calls, judging = [], threading.Event()
+
+    def judge(_, texts):
+        calls.append(judging.set())
+        time.sleep(1.5)
+        return [1.0] * len(texts)
+
+    wrapped = wrap(judge=judge, deadline=1)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(wrapped.search, index=index, body=BODY)
+        assert judging.wait(30)
+        assert (wrapped.search(index=index, body=BODY)["qpp"]["status"], len(calls)) == ("ok", 1)
+
+
+def test_an_item_whose_page_has_changed_is_scored_beside_the_new_ones(client, wrapped, make_index):
+    index = make_index(documents(), MAPPINGS)
+    wrapped.search(index=index, body=BODY)
+    client.index(index=index, body={"text": QUERIES[0]}, refresh=True)
+    items = wrapped.msearch(index=index, body=[{}, BODY, {}, match(QUERIES[1])])["responses"]
+    assert ([item["qpp"]["status"] for item in items], reused(wrapped)) == (["ok", "ok"], 0)

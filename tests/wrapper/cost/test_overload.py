@@ -29,18 +29,25 @@ def test_past_the_limit_a_search_sends_nothing_and_is_still_logged(
     records = []
     wrapped = library.wrap(deadline=30, on_prediction=records.append)
     library.search(wrapped, index, match("wing"))
-    bodies = [*map(match, TEXTS), match("wing"), match("zzqq"), match("wing", sort=["n"])]
+    listings = [{"query": {"bool": {"filter": {"term": {"n": n}}}}} for n in range(40)]
+    bodies = [
+        *listings,
+        *map(match, TEXTS),
+        match("wing"),
+        match("zzqq"),
+        match("wing", sort=["n"]),
+    ]
 
     async def search_all():
         return await asyncio.gather(*(wrapped.search(index=index, body=b) for b in bodies))
 
-    *new, repeated, empty, by_field = library.wait(search_all())
+    *new, repeated, empty, by_field = library.wait(search_all())[len(listings) :]
     assert codes(new) == {None: 32, "shed": 68}
     assert probed(proxy) == set(TEXTS[:32])
     assert {each["qpp"]["status"] for each in new[32:]} == {"skipped"}
     assert (repeated["qpp"]["status"], empty["qpp"]["hard"]) == ("ok", True)
     assert by_field["qpp"]["reason"]["code"] == "field_sort"
-    assert {record["user_query"] for record in records} == {*TEXTS, "wing", "zzqq"}
+    assert {record["user_query"] for record in records} == {*TEXTS, "wing", "zzqq", None}
     assert library.search(wrapped, index, match(TEXTS[-1]))["qpp"]["status"] == "ok"
 
 

@@ -1,5 +1,6 @@
 """The cost does not grow with the shards, with a document's length or with the writes."""
 
+import math
 import random
 
 import pytest
@@ -31,7 +32,7 @@ def test_many_shards_are_sampled_and_the_values_stay_near(wrap, proxy, make_inde
 
 
 def test_a_large_index_is_not_missed_for_many_small_ones(wrap, proxy, make_index):
-    small = [make_index([{"text": "other"}], MAPPINGS, {"number_of_shards": 15}) for _ in "abc"]
+    small = [make_index([{"text": "other"}], MAPPINGS) for _ in range(17)]
     large = make_index(documents(), MAPPINGS)
     among, alone = (
         wrap(predictors=["avg_idf"]).search(index=names, body=match(QUERIES[0]))["qpp"]
@@ -39,6 +40,39 @@ def test_a_large_index_is_not_missed_for_many_small_ones(wrap, proxy, make_index
     )
     assert among["predictors"] == pytest.approx(alone["predictors"], rel=0.1)
     assert most_shards_asked(proxy) <= 16
+
+
+def test_a_small_index_beside_one_of_many_shards_is_asked_too(wrap, make_index):
+    many = make_index(documents(), MAPPINGS, {"number_of_shards": 20})
+    small = make_index([{"text": "samovar tray"}, {"text": "tray"}, {"text": "tray"}], MAPPINGS)
+    client = wrap(predictors=["max_idf"])
+    rare, common = (
+        client.search(index=f"{many},{small}", body=match(text, size=1))["qpp"]["predictors"]
+        for text in ("samovar", "tray")
+    )
+    assert rare["max_idf"] - common["max_idf"] == pytest.approx(math.log(3))
+
+
+def test_routed_documents_are_not_sampled(wrap, make_index):
+    docs = [doc | {"_routing": doc["text"].split()[0]} for doc in documents()]
+    routed, one = (make_index(docs, MAPPINGS, {"number_of_shards": n}) for n in (24, 1))
+    wrapped = wrap()
+    for text in QUERIES:
+        got, exact = (
+            wrapped.search(index=name, body=match(text), search_type="dfs_query_then_fetch")
+            for name in (routed, one)
+        )
+        assert got["qpp"]["predictors"] == pytest.approx(exact["qpp"]["predictors"], abs=1e-5)
+
+
+def test_a_long_text_with_few_spaces_is_cut_near_the_limit(wrap, make_index):
+    docs = [{"text": f"wing {n}\n" + "\n".join(FILLER.split()[n * 900 :] * 2)} for n in range(3)]
+    spaced = [{"text": doc["text"].replace("\n", " ")} for doc in docs]
+    got, expected = (
+        wrap().search(index=make_index(each, MAPPINGS), body=match("wing"))
+        for each in (docs, spaced)
+    )
+    assert values(got) == same_values(expected)
 
 
 @pytest.mark.parametrize("settings_visible", [True, False], ids=["by word", "whole"])
@@ -86,8 +120,10 @@ def test_constant_writes_leave_the_caches_until_their_time_is_up(
     assert values(last) == same_values(wrap().search(index=index, body=match(QUERIES[-1])))
 
 
-def test_a_very_long_text_whose_rest_cannot_be_asked_about_gets_no_verdict(wrapped, make_index):
+def test_a_very_long_text_whose_rest_cannot_be_asked_about_gets_no_verdict(wrap, make_index):
     mappings = {"properties": {"text": {"type": "text", "analyzer": "trigrams"}}}
     index = make_index([{"text": f"{FILLER} samovar"}], mappings, SETTINGS)
-    block = wrapped.search(index=index, body=match("samovar"))["qpp"]
+    records = []
+    block = wrap(on_prediction=records.append).search(index=index, body=match("samovar"))["qpp"]
+    assert records[0]["missing_terms"] == []
     assert (block["reason"]["code"], block["difficulty"]) == ("document_too_large", None)

@@ -7,7 +7,18 @@ import pytest
 from tests.support.texts import MAPPINGS, QUERIES, documents, match, same_values, values
 
 PIECES = [
-    *("wing", "Wings", "flutter", "the", "of", "state-of-the-art", "Wi-Fi", "PowerShot500", "it's"),
+    *(
+        "wing",
+        "WING",
+        "Wings",
+        "flutter",
+        "the",
+        "of",
+        "state-of-the-art",
+        "Wi-Fi",
+        "PowerShot500",
+        "it's",
+    ),
     *("l'avion", "3.14", "$x^2$", "(see", "a),", "--", "&", "café", "Straße", "Häuser", "zebra"),
     *(
         "東京都",
@@ -37,11 +48,12 @@ FILTERS = {
 BY_WORD = {
     **{name: {"type": name} for name in ("standard", "english", "french", "simple", "whitespace")},
     "folded": custom("standard", "lowercase", "stop", "folding", "kstem"),
-    "split": custom("whitespace", "parts", "lowercase", "stop"),
+    "Turkish": {"type": "snowball", "language": "Turkish"},
     "graph": custom("whitespace", "word_delimiter_graph", "lowercase"),
     "twice": custom("standard", "keyword_repeat", "porter_stem", "remove_duplicates"),
 }
 WHOLE = {
+    "split": custom("whitespace", "parts", "lowercase", "stop"),
     "synonyms": custom("standard", "lowercase", "places"),
     "html": custom("standard", "lowercase", char_filter=["html_strip"]),
     "english, by name only": custom("standard", "lowercase", "unique"),

@@ -1,5 +1,7 @@
 """An index that keeps no text is judged by the words that each top hit holds."""
 
+import uuid
+
 import pytest
 from opensearchpy import OpenSearch
 
@@ -59,3 +61,17 @@ def test_without_the_answer_there_is_no_verdict(ask, proxy, unkept):
     proxy.rule = lambda seen: 500 if b'"_name"' in seen.body else None
     block = ask(storefront(TEXT), unkept)["qpp"]
     assert (block["reason"]["code"], block["difficulty"]) == ("server_error", None)
+
+
+def test_a_default_pipeline_that_the_search_turns_off_stays_off(client, wrapped, make_index):
+    name, nothing = f"qpp-test-{uuid.uuid4().hex}", {"filter_query": {"query": {"match_none": {}}}}
+    client.search_pipeline.put(id=name, body={"request_processors": [nothing]})
+    try:
+        settings = SETTINGS | {"search.default_pipeline": name}
+        index = make_index(products(), MAPPINGS | {"_source": {"enabled": False}}, settings)
+        body = {"query": match("about")}
+        assert (
+            wrapped.search(index=index, body=body, search_pipeline="_none")["qpp"]["hard"] is False
+        )
+    finally:
+        client.search_pipeline.delete(id=name)
