@@ -41,8 +41,8 @@ def measure(plain, index, texts, file):
         # An embedder of its own for each query, so that no document's vector is in memory.
         _remembered.cache_clear()
         from_file, cold = wrap(embedder=EMBEDDER, embedding_cache=file), wrap(embedder=EMBEDDER)
-        for client in (lexical, judged):
-            client.search(index=index, body=SEARCH.body(text))
+        for client in (lexical, judged):  # another body, so that the prediction is not remembered
+            client.search(index=index, body=SEARCH.body(text) | {"explain": False})
         for client in (from_file, cold):
             client.search(index=index, body=SEARCH.body("zzqq"))
         turns = [
@@ -51,7 +51,6 @@ def measure(plain, index, texts, file):
             ("Embedder, with nothing cached", cold, text),
             ("Embedder, with new hits whose vectors are in the file", from_file, text),
             ("Embedder, with a new query and its hits in memory", from_file, f"{text}?"),
-            ("Embedder, with a repeated query", from_file, text),
             ("Judge", judged, text),
         ]
         for row, client, asked in turns:

@@ -41,6 +41,7 @@ _LONGEST_KEPT = 4 * _RECORD.size  # a word of more tokens, such as a URL, seldom
 _LONGEST_WORD = 60  # bytes
 _FURTHEST = 2**16 - 1
 _WORD = re.compile(r"\S+", re.ASCII)
+_LETTERS = re.compile("[a-z]{1,100}")
 _UTF8 = "utf-8", "surrogatepass"
 
 
@@ -108,26 +109,33 @@ def _is_worth_keeping(entry: tuple[bytes, bytes]) -> bool:
 
 
 def _own_tokens(target: TextField, words: list[str]) -> Steps[tuple[list[bytes], Entries]]:
-    """The words' records, and their terms. Markers between them show the positions each takes."""
-    text = f" {_MARKER} ".join(["", *words, ""])[1:]
-    tokens, frequencies, _ = yield from tokenize(target, [text], bare=[" ".join(words)])
-    gap = len(_MARKER) + 1
-    markers = list(accumulate((gap + len(word) + 1 for word in words), initial=0))
-    marked = [0] * len(markers)  # the position of the marker before each word
-    own: list[list[Token]] = [[] for _ in markers]
+    """The words' records, and their terms.
+
+    A word may take any number of positions, with or without tokens, so markers before and after it
+    show them. One of ASCII letters alone takes one, wherever the standard tokenizer reads it.
+    """
+    is_plain = target.word_reading is WordReading.PLAIN
+    marked = [not (is_plain and _LETTERS.fullmatch(word)) for word in words]
+    pieces, places = [], []  # of the text that is sent, and each word's place among them
+    for word, has_markers in zip(words, marked, strict=True):
+        pieces += [_MARKER] * (has_markers and not (places and marked[len(places) - 1]))
+        places.append(len(pieces))
+        pieces += [word, _MARKER] if has_markers else [word]
+    tokens, frequencies, _ = yield from tokenize(target, [" ".join(pieces)], bare=[" ".join(words)])
+    starts = list(accumulate((len(piece) + 1 for piece in pieces), initial=0))
+    own: list[list[Token]] = [[] for _ in starts]
     for token in tokens:
-        number = bisect_right(markers, token[2]) - 1
-        if token[2] < markers[number] + gap:
-            marked[number] = token[0]
-        else:
-            own[number].append(token)
+        own[bisect_right(starts, token[2]) - 1].append(token)
     records = []
-    for number in range(len(words)):
-        first, start = marked[number] + 1, markers[number] + gap
-        width, packed = max(marked[number + 1] - first, 0), []
-        for at, term, a, b in reversed(own[number]):
-            times, place = frequencies[term], (min(at - first, _FURTHEST), a - start, b - start)
-            packed.append(_RECORD.pack(hash(term), times.real, times.imag, *place, width))
+    for place, has_markers in zip(places, marked, strict=True):
+        first, width = own[place][0][0] if own[place] else 0, 1
+        if has_markers and own[place - 1] and own[place + 1]:
+            first = own[place - 1][-1][0] + 1
+            width = own[place + 1][0][0] - first
+        packed, start = [], starts[place]
+        for at, term, a, b in reversed(own[place]):
+            times, where = frequencies[term], (min(at - first, _FURTHEST), a - start, b - start)
+            packed.append(_RECORD.pack(hash(term), times.real, times.imag, *where, width))
             width = 0
         records.append(b"".join(packed[::-1]) or _RECORD.pack(0, 0, 0, 0, 0, 0, width))
     return records, {hash(term): term for term in frequencies}

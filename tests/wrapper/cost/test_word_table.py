@@ -81,7 +81,7 @@ def test_any_text_gets_the_values_of_its_whole_analysis(wrap, proxy, make_index,
         return records
 
     by_word = run()
-    assert any(seen.body.count(b" zebra ") > 20 for seen in proxy.extras()) == (name in BY_WORD)
+    assert any(seen.body.count(b" zebra ") > 10 for seen in proxy.extras()) == (name in BY_WORD)
     proxy.spoil(403, "_settings")  # so the analyzer is unknown
     for ours, whole in zip(by_word, run(), strict=True):
         assert values(ours) == same_values(whole)
@@ -102,7 +102,7 @@ def test_new_hits_cost_one_request_and_known_words_none(wrapped, proxy, make_ind
         return [seen.json["docs"][0]["doc"]["text"] for seen in proxy.extras()]
 
     assert extras("red") == []
-    assert extras("owl") == [["zebra green zebra "]]
+    assert extras("owl") == [["green"]]
     assert extras("owl Owls") == [["owl Owls"]]
 
 
