@@ -139,7 +139,7 @@ def cuts(bench):
     ids = {key: [hit["_id"] for hit in page["hits"]["hits"]] for key, page in pages.items()}
     quality = metric_values("nDCG@10", ids, collection.judgments)
     _head("Characters read", "τ against nDCG@10", "Mean `difficulty`", "`hard`")
-    for longest in (5000, 10_000, LONGEST_TEXT, 10**6):
+    for longest in (5000, 10_000, 25_000, LONGEST_TEXT):
         limit = patch("qpp_search._fetch.vectors.LONGEST_TEXT", longest)
         with limit, qpp_search.wrap(bench.admin, deadline=None) as wrapped:
             blocks = _blocks(wrapped, index, queries.values())

@@ -64,7 +64,7 @@ MESSAGES = {
         "`_source` or, unless it is nested, map it with `term_vector: with_positions`."
     ),
     "document_too_large": (
-        "A top hit's {!r} is over 50,000 characters, so the predictors read only its start; index "
+        "A top hit's {!r} is over 100,000 characters, so the predictors read only its start; index "
         "shorter passages."
     ),
     "documents_changed": "A top hit changed or was deleted during the search; search again.",

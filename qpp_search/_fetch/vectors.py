@@ -34,7 +34,7 @@ from qpp_search._fetch.vector import (
 )
 from qpp_search._fetch.word_table import read_by_word
 
-LONGEST_TEXT = 50_000  # characters that are read of one field
+LONGEST_TEXT = 100_000  # characters that are read of one field
 
 _LONG = 1000  # words in a field's usual text, from which some are likely to need cutting
 _LAST_WORD, _LONGEST_WORD = re.compile(r"\s\S*\Z"), 100

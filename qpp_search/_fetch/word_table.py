@@ -39,7 +39,7 @@ _RECORDS = np.dtype(
 _MARKER = "zebra"  # any analyzer makes a token of it
 _LONGEST_KEPT = 4 * _RECORD.size  # a word of more tokens, such as a URL, seldom comes again
 _LONGEST_WORD = 60  # bytes
-_FURTHEST = 2**16 - 1
+_FURTHEST = 2**16 - 1  # that a record can hold; only text with no spaces goes further
 _WORD = re.compile(r"\S+", re.ASCII)
 _LETTERS = re.compile("[a-z]{1,100}")
 _UTF8 = "utf-8", "surrogatepass"
@@ -116,7 +116,8 @@ def _own_tokens(target: TextField, words: list[str]) -> Steps[tuple[list[bytes],
     """
     is_plain = target.word_reading is WordReading.PLAIN
     marked = [not (is_plain and _LETTERS.fullmatch(word)) for word in words]
-    pieces, places = [], []  # of the text that is sent, and each word's place among them
+    pieces: list[str] = []  # of the text that is sent
+    places: list[int] = []  # of each word among them
     for word, has_markers in zip(words, marked, strict=True):
         pieces += [_MARKER] * (has_markers and not (places and marked[len(places) - 1]))
         places.append(len(pieces))
@@ -134,8 +135,10 @@ def _own_tokens(target: TextField, words: list[str]) -> Steps[tuple[list[bytes],
             width = own[place + 1][0][0] - first
         packed, start = [], starts[place]
         for at, term, a, b in reversed(own[place]):
-            times, where = frequencies[term], (min(at - first, _FURTHEST), a - start, b - start)
-            packed.append(_RECORD.pack(hash(term), times.real, times.imag, *where, width))
+            times, where = frequencies[term], [at - first, a - start, b - start, width]
+            if max(where) > _FURTHEST:
+                where = [min(each, _FURTHEST) for each in where]
+            packed.append(_RECORD.pack(hash(term), times.real, times.imag, *where))
             width = 0
         records.append(b"".join(packed[::-1]) or _RECORD.pack(0, 0, 0, 0, 0, 0, width))
     return records, {hash(term): term for term in frequencies}

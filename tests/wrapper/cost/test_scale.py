@@ -10,7 +10,7 @@ import qpp_search
 from tests.support.shop import SETTINGS
 from tests.support.texts import MAPPINGS, QUERIES, documents, match, same_values, values
 
-FILLER = " ".join(doc["text"] for doc in documents(400, seed=4))  # over 50,000 characters
+FILLER = " ".join(doc["text"] for doc in documents(800, seed=4))  # over 100,000 characters
 
 
 def most_shards_asked(proxy):

@@ -113,3 +113,11 @@ def test_known_query_words_give_the_engines_values(wrap, index, monkeypatch):
     for text in [*QUERIES, *(" ".join(doc["text"].split()[:3]) for doc in documents()[:25])]:
         cold = wrap(predictors=predictors).search(index=index, body=match(text))
         assert values(warm.search(index=index, body=match(text))) == values(cold)
+
+
+def test_a_long_text_with_no_space_is_read(wrapped, make_index):
+    docs = [{"text": f"wing {'flutter-drag,' * 6000}{n}"} for n in range(3)]
+    assert (
+        wrapped.search(index=make_index(docs, MAPPINGS), body=match("wing"))["qpp"]["status"]
+        == "ok"
+    )
