@@ -232,7 +232,7 @@ async def measure(row, url, index, texts, count):
     cells = [row.label, row.index, row.documents, f"{plain[0] * 1000:.2f}"]
     cells.append("{:.2f} / {:.1f}".format(*ours / plain))
     cells.append("" if theirs is None else "{:.1f} / {:.1f}".format(*theirs / ours))
-    cells += [f"{added[0]:.1f}", f"{added[1] / 1000:.0f}"]
+    cells += [f"{added[0]:.1f}", f"{max(added[1], 0) / 1000:.0f}"]
     cells += [f"{bare[n] * 1000:.1f} + {max(added[n], 0) * 1000:.1f}" for n in (2, 3)]
     print("|", " | ".join(cells), "|", flush=True)
 

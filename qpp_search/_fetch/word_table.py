@@ -8,7 +8,7 @@ the analyzer reads words alone, that gives just the text's own tokens. A field t
 import re
 import struct
 from bisect import bisect_right
-from itertools import accumulate, compress, count
+from itertools import accumulate, chain, compress
 from operator import not_
 from typing import Any
 
@@ -51,19 +51,14 @@ def read_by_word(reading: Reading, corpus: Corpus, texts: list[str]) -> Steps[To
     texts = [" ".join(split_words(text)) for text in texts] if reading.by_word else texts
     documents = [_as_keys(target, text).split() for text in texts]
     records = [list(map(known.get, words)) for words in documents]
-    gaps = [
-        (found, place, words[place])
-        for found, words in zip(records, documents, strict=True)
-        for place in compress(count(), map(not_, found))
-    ]
+    pairs = list(zip(documents, records, strict=True))
+    gaps = (compress(words, map(not_, found)) for words, found in pairs)
     spellings: Any = known
-    if gaps:
-        unknown = sorted({word for _, _, word in gaps})
+    if unknown := sorted(set(chain(*gaps))):
         learn = _standing_for if reading.by_word else _own_tokens
         packed, terms = yield from learn(target, [word.decode(*_UTF8) for word in unknown])
         learnt = dict(zip(unknown, packed, strict=True))
-        for found, place, word in gaps:
-            found[place] = learnt[word]
+        records = [list(map(learnt.get, words, found)) for words, found in pairs]
         # Terms first, so that a table which is cut short has the terms of all its words.
         corpus.words.learn(terms | dict(filter(_is_worth_keeping, learnt.items())))
         if not terms.keys() <= known.keys():
