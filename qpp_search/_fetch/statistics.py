@@ -14,7 +14,7 @@ from qpp_search._dsl.words import Span
 from qpp_search._fetch.corpus import Analysis, Corpus, Frequency, Totals
 from qpp_search._fetch.counting import count_documents, count_occurrences, count_totals
 from qpp_search._fetch.steps import Steps, all_of, ask_vectors
-from qpp_search._fetch.text_fields import Part, TextField
+from qpp_search._fetch.text_fields import IndexPart, TextField
 
 Token = tuple[int, str, int, int]  # its position, its term, and where it starts and ends
 _Weighted = list[tuple[TermVector, float]]  # each shard's answer, and what it counts for
@@ -88,7 +88,7 @@ def look_up(target: TextField, corpus: Corpus, terms: Iterable[str]) -> Steps[di
 
 def _tokenize(
     target: TextField,
-    part: Part,
+    part: IndexPart,
     texts: list[str],
     analyzer: str | None,
     bare: list[str] | None = None,
@@ -122,7 +122,7 @@ def _tokens(vector: TermVector, text: str) -> list[Token]:
 
 
 def _counted(
-    target: TextField, part: Part, terms: list[str]
+    target: TextField, part: IndexPart, terms: list[str]
 ) -> Steps[tuple[dict[str, Frequency], Totals]]:
     mapped, index, weight = part.mapped, part.index, part.weight
     # The totals last as long as the layout, which is read again when a frequency moves.
@@ -139,7 +139,7 @@ def _counted(
     return frequencies, Totals.sum([[each * weight for each in totals]])
 
 
-def _frequencies(part: Part, terms: list[str]) -> Steps[dict[str, Frequency]]:
+def _frequencies(part: IndexPart, terms: list[str]) -> Steps[dict[str, Frequency]]:
     if part.must_count:
         counts = yield from count_documents(part.mapped, part.index, terms)
         return {t: complex(n * part.weight, math.nan) for t, n in zip(terms, counts, strict=True)}
@@ -148,7 +148,7 @@ def _frequencies(part: Part, terms: list[str]) -> Steps[dict[str, Frequency]]:
 
 
 def _on_shards(
-    part: Part, texts: list[str], analyzer: str, placed: list[str] | None = None
+    part: IndexPart, texts: list[str], analyzer: str, placed: list[str] | None = None
 ) -> Steps[_Weighted]:
     """Each shard's term vector of `texts`. The first reads `placed` instead, and gives offsets."""
     mapped, keys = part.mapped, {"0": 1.0} if part.must_count else part.keys

@@ -14,7 +14,7 @@ _REMEMBERED = 256
 
 
 @dataclass(frozen=True)
-class Part:
+class IndexPart:
     """An index that is asked for a field's statistics."""
 
     mapped: Field
@@ -44,14 +44,14 @@ class TextField:
         return next(iter(self.places.values()))[0]
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[IndexPart]:
         """Where its statistics come from."""
         places = list(self.places.values())
         sizes = [(index.shards, index.documents) for _, index in places]
         everyone = [dict.fromkeys(range(shards), 1.0) for shards, _ in sizes]
         drawn = sample_shards(sizes) if self.may_sample else everyone
         return [
-            Part(
+            IndexPart(
                 mapped,
                 index,
                 {key: weights[n] for n, key in enumerate(index.routing_keys) if n in weights},
