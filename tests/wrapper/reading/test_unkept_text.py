@@ -65,13 +65,12 @@ def test_without_the_answer_there_is_no_verdict(ask, proxy, unkept):
 
 def test_a_default_pipeline_that_the_search_turns_off_stays_off(client, wrapped, make_index):
     name, nothing = f"qpp-test-{uuid.uuid4().hex}", {"filter_query": {"query": {"match_none": {}}}}
-    client.search_pipeline.put(id=name, body={"request_processors": [nothing]})
+    path = f"/_search/pipeline/{name}"
+    client.transport.perform_request("PUT", path, body={"request_processors": [nothing]})
     try:
         settings = SETTINGS | {"search.default_pipeline": name}
         index = make_index(products(), MAPPINGS | {"_source": {"enabled": False}}, settings)
-        body = {"query": match("about")}
-        assert (
-            wrapped.search(index=index, body=body, search_pipeline="_none")["qpp"]["hard"] is False
-        )
+        body, params = {"query": match("about")}, {"search_pipeline": "_none"}
+        assert wrapped.search(index=index, body=body, params=params)["qpp"]["hard"] is False
     finally:
-        client.search_pipeline.delete(id=name)
+        client.transport.perform_request("DELETE", path)
