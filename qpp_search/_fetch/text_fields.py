@@ -119,10 +119,8 @@ def _text_fields(
     for index_name, index in sorted(layout.indices.items()):
         for pattern in patterns or index.default_fields:
             for name, mapped in index.mapping.find(pattern, nested, keywords).items():
-                found.setdefault(name, TextField(name, not layout.is_routed)).places[index_name] = (
-                    mapped,
-                    index,
-                )
+                text = found.setdefault(name, TextField(name, may_sample=not layout.is_routed))
+                text.places[index_name] = mapped, index
     for text in found.values():
         stamps = ((mapped, index.stamp) for mapped, index in text.places.values())
         text.key = hash((text.may_sample, *stamps))

@@ -55,10 +55,8 @@ class Memory:
 
     def recall(self, search: AppSearch) -> bool:
         """Give it its result, if one stands for its page."""
-        entry, response = (
-            self.entries.get(search.key) if search.key else None,
-            search.response or {},
-        )
+        entry = self.entries.get(search.key) if search.key else None
+        response = search.response or {}
         if not (entry and entry.stands and entry.page == page_mark(response)):
             return False
         if is_incomplete(response):
