@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The tests need onnxruntime, which has no build for the newest Python yet.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -17,9 +18,9 @@ lint: $(VENV)/.development
 	$(BIN)/lint-imports
 
 $(VENV)/.created:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: run make with PYTHON=/path/to/python3.11")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Python 3.14 or later is needed: run make with PYTHON=/path/to/python3.14")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet "pip>=25.1"  # The first with dependency groups.
+	$(BIN)/python -m pip install --quiet --upgrade pip
 	@touch $@
 
 $(VENV)/.demo: pyproject.toml $(VENV)/.created

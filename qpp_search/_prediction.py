@@ -45,7 +45,7 @@ def prediction(response: Any) -> Prediction:
     """
     try:
         block = response["qpp"]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise OptionError(
             "response has no prediction: pass one search's response (of an msearch, one item) "
             "from a client that qpp_search.wrap returned, in inline mode."

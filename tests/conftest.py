@@ -1,5 +1,6 @@
 """Short names for the fixtures of our own pytest plugin, and clients behind a proxy."""
 
+import os
 import signal
 
 import pytest
@@ -11,6 +12,10 @@ pytest_plugins = ["pytester"]
 
 # A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The hub's HTTP library overflows on a time-out of over 24 days, as some mirrors ask for.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 86_400:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "86400"
 
 
 @pytest.fixture(scope="session")

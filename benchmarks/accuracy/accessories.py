@@ -38,7 +38,11 @@ def accessories(bench):
             table.add(row, SHOP, roc_auc_score(list(lost.values()), difficulty))
     for row, cue in _CUES.items():
         titles = ([hit["_source"]["title"] for hit in r["hits"]["hits"]] for r in found.values())
-        table.add(row, SHOP, roc_auc_score(list(lost.values()), list(map(cue, lost, titles))))
+        table.add(
+            row,
+            SHOP,
+            roc_auc_score(list(lost.values()), list(map(cue, lost, titles, strict=False))),
+        )
     return [table]
 
 

@@ -92,8 +92,10 @@ class CachedJudge:
 
 
 class Workbench:
-    def __init__(self, arguments):
-        self.data, self.cache = arguments.data, arguments.cache
+    def __init__(self, arguments, lexical=False):
+        """With `lexical`, no language model reads the hits, which saves most of the time."""
+        self.data, self._lexical = arguments.data, lexical
+        self.cache = arguments.cache / "lexical" if lexical else arguments.cache
         self.cache.mkdir(parents=True, exist_ok=True)
         self.client = OpenSearch(arguments.url, timeout=120)
         self.judge = CachedJudge(self.cache / "judge.sqlite")
@@ -138,7 +140,7 @@ class Workbench:
 
     def _search(self, name):
         task = load_task(self.data, name)
-        embedding = Options(self.models["embedder"]).embedding
+        embedding = Options({} if self._lexical else self.models["embedder"]).embedding
         kinds = defaultdict(list)
         with self.index(task) as index:
             for kind, items in searches(self.data, task).items():
@@ -149,10 +151,11 @@ class Workbench:
                 )
                 for place, (item, evidence, hits) in enumerate(observed):
                     texts = [task.documents[key] for key in hits]
-                    if hits and place < judged_count(name, kind):
+                    is_read = hits and not self._lexical
+                    if is_read and place < judged_count(name, kind):
                         evidence.judge_scores = np.array(self.judge(item.text, texts[:TOP]))
                         evidence.judge_suits = suits(self.judge, item.text, texts[:TOP])
-                    if hits and place < embedded_count(name, kind):
+                    if is_read and place < embedded_count(name, kind):
                         evidence.meaning = embedding.start(
                             [item.text, *texts], Patience.ENDLESS
                         ).result()

@@ -92,7 +92,7 @@ def main():
     options.add_argument("--collections", nargs="+", default=COLLECTIONS)
     options.add_argument("--shapes", default="", help="only those whose name matches this pattern")
     arguments = options.parse_args()
-    bench = Workbench(arguments)
+    bench = Workbench(arguments, lexical=True)
     shapes = [s for s in SHAPES if s is PLAIN or re.search(arguments.shapes, s.name)]
     runs = {shape.name: [] for shape in shapes}
     for name in arguments.collections:

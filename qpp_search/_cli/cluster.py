@@ -38,7 +38,7 @@ class ClusterOptions:
     timeout: float = 60.0
 
     @contextmanager
-    def connect(self) -> Iterator["OpenSearch"]:
+    def connect(self) -> Iterator[OpenSearch]:
         """A plain client, for either engine. Its errors leave the block as `InputError`."""
         from opensearchpy import OpenSearch, SerializationError, TransportError
 
@@ -123,7 +123,7 @@ class SearchTarget:
     fields: tuple[str, ...] = ()
     template_file: Path | None = None  # or the id of a stored template
 
-    def template(self, client: "OpenSearch") -> "Template":
+    def template(self, client: OpenSearch) -> Template:
         """The search, once the cluster has confirmed that the index and the fields exist."""
         if not self.index:
             raise OptionError("give --index, the index to search.")
@@ -133,14 +133,14 @@ class SearchTarget:
         self._check(client, template)
         return template
 
-    def runner(self, client: "OpenSearch", keywords: dict[str, Any]) -> "QueryRunner":
+    def runner(self, client: OpenSearch, keywords: dict[str, Any]) -> QueryRunner:
         """Runs lists of queries here, with these keywords of `wrap`, and shows its progress."""
         from qpp_search._evaluation.runner import QueryRunner
 
         searching = partial(progress, label="Searching")
         return QueryRunner(client, self.index, self.template(client), keywords, searching)
 
-    def _read(self, client: "OpenSearch") -> "Template":
+    def _read(self, client: OpenSearch) -> Template:
         from qpp_search._cli.stored_template import stored_template
         from qpp_search.inputs.template import Template
 
@@ -152,7 +152,7 @@ class SearchTarget:
             return Template.read(path).rendered(client)
         return stored_template(client, str(path))
 
-    def _check(self, client: "OpenSearch", template: "Template") -> None:
+    def _check(self, client: OpenSearch, template: Template) -> None:
         """The engine answers a search on a misspelt field or pattern with no hits and no error."""
         from opensearchpy import AuthorizationException
 

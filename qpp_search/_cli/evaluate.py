@@ -103,7 +103,7 @@ def _on_run(
     profile: Path | None,
     target: SearchTarget,
     **others: Any,
-) -> tuple["Matched", "Measurement"]:
+) -> tuple[Matched, Measurement]:
     from qpp_search._evaluation.matching import examples, match
     from qpp_search._evaluation.measurement import measure_run, works_on_runs
     from qpp_search._model.profile import load_profile
@@ -140,7 +140,7 @@ def _on_cluster(
     predictors: str | None,
     run: None,
     **wrap_options: Any,
-) -> tuple["Matched", "Measurement"]:
+) -> tuple[Matched, Measurement]:
     from qpp_search._evaluation.matching import match
     from qpp_search._evaluation.measurement import measure_index
     from qpp_search.inputs._collection import FIELD, read_collection, temporary_index
@@ -179,7 +179,7 @@ def _names(option: str | None) -> list[str]:
     return [predictor(name).name for name in names if name != "difficulty"]
 
 
-def _note_gaps(matched: "Matched", measured: "Measurement") -> None:
+def _note_gaps(matched: Matched, measured: Measurement) -> None:
     from qpp_search._evaluation.matching import examples
 
     for names, what in (
@@ -203,7 +203,7 @@ def _write_values(path: Path, queries: list[str], values: Any) -> None:
 
 
 def _summary(
-    matched: "Matched", measured: "Measurement", agreements: dict[str, "Agreement"]
+    matched: Matched, measured: Measurement, agreements: dict[str, Agreement]
 ) -> dict[str, Any]:
     return {
         "metric": measured.metric,
@@ -217,13 +217,13 @@ def _summary(
     }
 
 
-def _print_summary(measured: "Measurement", agreements: dict[str, "Agreement"]) -> None:
+def _print_summary(measured: Measurement, agreements: dict[str, Agreement]) -> None:
     count = len(measured.queries)
     say(f"{count:,} queries, mean {measured.metric} {sum(measured.actual) / count:.4f}")
     say()
     rows: list[list[object]] = [["predictor", *HEADINGS, "null"]]
     for name, found in agreements.items():
-        cells = map(_cell, found.values.values(), found.intervals.values())
+        cells = map(_cell, found.values.values(), found.intervals.values(), strict=False)
         rows.append([name, *cells, found.nulls])
     print_table(rows, right=range(1, len(rows[0])))
     say()

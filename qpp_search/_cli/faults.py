@@ -18,7 +18,7 @@ _CONNECTION_FAULTS = {
 }
 
 
-def explain(error: "TransportError", address: str) -> str:
+def explain(error: TransportError, address: str) -> str:
     """Why a request to `address` failed, and what to check."""
     from opensearchpy import ConnectionError, ConnectionTimeout
 

@@ -72,7 +72,7 @@ def fit(
         _print_summary(done, f"{output} ({name})")
 
 
-def _judged(runner: "QueryRunner", texts: dict[str, str], qrels: Path, metric: str) -> "Collected":
+def _judged(runner: QueryRunner, texts: dict[str, str], qrels: Path, metric: str) -> Collected:
     from qpp_search._evaluation.matching import check_documents, examples, match
     from qpp_search._evaluation.measurement import PAGE
     from qpp_search._evaluation.metrics import metric_depth, metric_values
@@ -95,7 +95,7 @@ def _judged(runner: "QueryRunner", texts: dict[str, str], qrels: Path, metric: s
     return found
 
 
-def _summary(done: "Fit", name: str) -> dict[str, Any]:
+def _summary(done: Fit, name: str) -> dict[str, Any]:
     gain = None if done.before is None or done.after is None else done.after - done.before
     return {
         "profile": name,
@@ -106,7 +106,7 @@ def _summary(done: "Fit", name: str) -> dict[str, Any]:
     }
 
 
-def _print_summary(done: "Fit", written: str) -> None:
+def _print_summary(done: Fit, written: str) -> None:
     def shown(tau: float | None) -> str:
         return "undefined" if tau is None else f"{tau:.3f}"
 

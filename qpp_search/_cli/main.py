@@ -55,7 +55,7 @@ class _Commands(click.Group):
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             _end(f"Error: {where}{error.strerror or error}.", FAILED)
-        except (click.ClickException, click.Abort, click.exceptions.Exit):
+        except click.ClickException, click.Abort, click.exceptions.Exit:
             raise
         except Exception:
             sys.excepthook(*sys.exc_info())

@@ -3,13 +3,11 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from qpp_search._runtime.terminal import columns, plain
-
-T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 5
 
@@ -37,7 +35,7 @@ def print_table(rows: Sequence[Sequence[object]], right: Sequence[int] = ()) -> 
         say(line)
 
 
-def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+def progress[T](items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Pass `items` on, with a bar on a terminal and a line every few seconds elsewhere."""
     if total is None and isinstance(items, Sized):
         total = len(items)

@@ -52,9 +52,7 @@ def note_reasons(reasons: Counter[str]) -> None:
             note(f"{count:,} searches lacked an input: {message}")
 
 
-def write_profile(
-    profile: "Profile", found: "Collected", threshold: float | None, path: Path
-) -> str:
+def write_profile(profile: Profile, found: Collected, threshold: float | None, path: Path) -> str:
     """Returns its name, which differs with its content, so that a log shows when it changed."""
     from hashlib import sha256
 

@@ -148,8 +148,8 @@ def _period(text: str | None) -> float | None:
 
 
 def _between(
-    entries: Iterator["LoggedSearch"], start: datetime | None, end: datetime | None
-) -> Iterable["LoggedSearch"]:
+    entries: Iterator[LoggedSearch], start: datetime | None, end: datetime | None
+) -> Iterable[LoggedSearch]:
     if start:
         entries = (entry for entry in entries if entry.timestamp >= start)
     if end:
@@ -157,7 +157,7 @@ def _between(
     return entries
 
 
-def _print_summary(summary: "Summary") -> None:
+def _print_summary(summary: Summary) -> None:
     from qpp_search.reporting import _wording
 
     total = summary.total

@@ -40,7 +40,7 @@ def _source(client: OpenSearch, name: str) -> str:
     no_file = f"there is no file {name!r}, and"
     try:
         reply = client.get_script(id=name)
-    except (NotFoundError, UnicodeError):
+    except NotFoundError, UnicodeError:
         raise InputError(f"{no_file} the cluster has no stored template of that name.") from None
     except TransportError as error:
         advice = f" {_advice(name)}" if error.status_code == 403 else ""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from logging import Logger
 from os import PathLike
-from typing import Any, Concatenate, Literal, Never, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, Literal, Never, cast
 
 from qpp_search._clients.libraries import library_of
 from qpp_search._clients.transports import Predicting, borrow, predicting_class, unborrowed
@@ -20,12 +20,10 @@ _IMPORTED_LATE = (
     *("encodings.idna", "encodings.utf_16_le"),
 )
 
-T = TypeVar("T")
-Keywords = ParamSpec("Keywords")
 File = str | PathLike[str]
 
 
-def wrap(
+def wrap[T](
     client: T,
     *,
     predictors: Sequence[str] = DEFAULT_NAMES,
@@ -91,7 +89,7 @@ def _ready(transport: type, keywords: dict[str, Any]) -> Options:
     return options
 
 
-def _with_keywords_of(
+def _with_keywords_of[**Keywords](
     source: Callable[Concatenate[Any, Keywords], Any],
 ) -> Callable[[Any], Callable[Concatenate[type[Any], Keywords], type[Any]]]:
     """Shows editors and type checkers that a function takes the keywords of `source`."""

@@ -1,5 +1,5 @@
 """Reads requests, replies and mappings. Nothing here does I/O."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]

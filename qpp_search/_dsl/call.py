@@ -61,7 +61,7 @@ class AppCall:
         body: str | bytes | None,
         caller: Caller,
         timeout: object = None,
-    ) -> "AppCall":
+    ) -> AppCall:
         """Call it in the thread or task that searches."""
         path, _, query = url.partition("?")
         timeout = getattr(timeout, "total", 0) or getattr(timeout, "_read", timeout)  # of urllib3

@@ -40,11 +40,11 @@ class Place(NamedTuple):
     depth: int = 0
     boost: float = 1.0  # the product of those above it
 
-    def as_role(self, role: Role) -> "Place":
+    def as_role(self, role: Role) -> Place:
         """The same place, unless `role` does less."""
         return self._replace(role=role) if role.value > self.role.value else self
 
-    def boosted(self, boost: object) -> "Place":
+    def boosted(self, boost: object) -> Place:
         """Under a `boost`, which the engine also takes as a string."""
         if not isinstance(boost, str | int | float):
             return self

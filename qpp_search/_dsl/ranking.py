@@ -23,12 +23,12 @@ class Ranking:
     depth: float  # it holds every match down to this rank
 
     @classmethod
-    def of(cls, hits: list[Json], size: int) -> "Ranking":
+    def of(cls, hits: list[Json], size: int) -> Ranking:
         """From the hits of a search that asked for `size`."""
         scores = np.array([hit.get("_score") for hit in hits], dtype=np.float64)
         return cls(hits, scores, size if len(hits) >= size else math.inf)
 
-    def agrees_with(self, page: "Ranking", offset: int) -> bool:
+    def agrees_with(self, page: Ranking, offset: int) -> bool:
         """Whether `page` could be this ranking from `offset` on."""
         ours = self.scores[offset : offset + len(page.scores)].tolist()
         if len(ours) < len(page.scores) and self.depth == math.inf:

@@ -26,7 +26,7 @@ def page_mark(response: Json) -> int | None:
     """Equal if the hits, scores, total and shard count are. None if it cannot be had."""
     try:
         return hash((_encode(response["hits"]), response.get("_shards", {}).get("total")))
-    except (KeyError, ValueError):  # as for a lone surrogate
+    except KeyError, ValueError:  # as for a lone surrogate
         return None
 
 
@@ -88,10 +88,10 @@ class Search:
             self._read(request.template)
         except Unavailable as reason:
             self.skip = reason.with_traceback(None)
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        except ValueError, TypeError, LookupError, AttributeError, RecursionError:
             self.skip = Unavailable("unreadable_request")
 
-    def rendered(self, body: Json) -> "Search":
+    def rendered(self, body: Json) -> Search:
         """The search that its template stands for."""
         return Search(SearchRequest(self.index, self.params, json.encode(body), self.multi))
 

@@ -27,7 +27,7 @@ class SourceFilter:
     excludes: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, spec: Any) -> "SourceFilter":
+    def read(cls, spec: Any) -> SourceFilter:
         """From `_source` in a search or a mapping."""
         if spec is None or isinstance(spec, bool):
             return cls(spec is not False)

@@ -89,7 +89,7 @@ class _Family:
         """As a promotion often is."""
         return all(clause.place.boost < 1 for clause in self.clauses)
 
-    def beats(self, other: "_Family") -> bool:
+    def beats(self, other: _Family) -> bool:
         """By more votes, unless it looks more like a promotion or a value than `other` does."""
         required = self.is_required - other.is_required
         if not other.may_be_value and (required < 0 or (self.may_be_value and not required)):
@@ -99,7 +99,7 @@ class _Family:
         longer = other._is_much_shorter(self) - self._is_much_shorter(other)
         return required + longer + self.is_shared - other.is_shared > 0
 
-    def _is_much_shorter(self, other: "_Family") -> bool:
+    def _is_much_shorter(self, other: _Family) -> bool:
         return 0 < self.words <= _SHORT_WORDS and 2 * self.words <= other.words
 
 

@@ -82,7 +82,7 @@ def measure_run(
 
 
 def measure_index(
-    runner: "QueryRunner",
+    runner: QueryRunner,
     texts: Mapping[str, str],
     judgments: Judgments,
     names: Sequence[str],

@@ -1,5 +1,6 @@
 """A retrieval metric for each query, from ir_measures."""
 
+import ast
 from collections.abc import Mapping, Sequence
 from subprocess import CalledProcessError
 from typing import Any
@@ -60,11 +61,8 @@ def parse_metric(metric: str) -> Any:
     require("evaluate", "ir_measures")
     import ir_measures
 
-    text = metric.strip()
-    base = text.partition("@")[0].partition("(")[0]
-    names = {name.lower(): name for name in ir_measures.measures.registry}
     try:
-        measure = ir_measures.parse_measure(names.get(base.lower(), base) + text[len(base) :])
+        measure = _measure(metric.strip(), ir_measures.measures.registry)
         measure.validate_params()
         # Checked here because trec_eval ends the process on a cutoff of 0.
         usable = (
@@ -72,7 +70,7 @@ def parse_metric(metric: str) -> Any:
             and measure.params.get("rel", 1) > 0
             and ir_measures.DefaultPipeline.supports(measure)
         )
-    except (AssertionError, KeyError, NameError, TypeError, ValueError):
+    except AssertionError, KeyError, SyntaxError, TypeError, ValueError:
         usable = False
     if not usable:
         raise OptionError(
@@ -80,6 +78,23 @@ def parse_metric(metric: str) -> Any:
             "such as nDCG@10, AP, RR@10, P@5 or 'R(rel=2)@100'."
         )
     return measure
+
+
+def _measure(text: str, registry: Mapping[str, Any]) -> Any:
+    """Reads `Name(key=value)@cutoff`. The parser in ir_measures 0.4.3 fails on Python 3.14."""
+    measures = {name.lower(): each for name, each in registry.items()}
+
+    def read(node: ast.expr) -> Any:
+        match node:
+            case ast.Name(name):
+                return measures[name.lower()]
+            case ast.Call(ast.Name() as name, [], keywords):
+                return read(name)(**{str(k.arg): ast.literal_eval(k.value) for k in keywords})
+            case ast.BinOp(ast.Name() | ast.Call() as left, ast.MatMult(), right):
+                return read(left) @ ast.literal_eval(right)
+        raise ValueError(text)
+
+    return read(ast.parse(text, mode="eval").body)
 
 
 def _with_whole_grades(measure: Any, judgments: Grades) -> tuple[Any, Grades]:

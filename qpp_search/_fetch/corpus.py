@@ -4,12 +4,9 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count, islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from qpp_search._dsl.words import Span
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 DRIFT = 0.01
 LONGEST_UNCHECKED = 1.0  # seconds; as long as the engine itself takes to show a write
@@ -34,7 +31,7 @@ class Totals(NamedTuple):
     postings: int
 
     @classmethod
-    def sum(cls, parts: Iterable[Iterable[float]]) -> "Totals":
+    def sum(cls, parts: Iterable[Iterable[float]]) -> Totals:
         """Of shards, or of indices."""
         return cls(*(round(sum(each)) for each in zip((0, 0, 0), *parts, strict=True)))
 
@@ -49,7 +46,7 @@ class Analysis:
 
 
 @dataclass
-class Table(Generic[Key, Value]):
+class Table[Key, Value]:
     """What has been learnt about terms or words, within a bound. Entries are only ever added."""
 
     entry_bytes: int

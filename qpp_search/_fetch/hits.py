@@ -20,7 +20,7 @@ class TopHits:
     hits: list[Json]
     kept: SourceFilter  # what the search let them keep of `_source`
 
-    def __getitem__(self, ranks: slice) -> "TopHits":
+    def __getitem__(self, ranks: slice) -> TopHits:
         return TopHits(self.hits[ranks], self.kept)
 
 
@@ -95,7 +95,7 @@ def read_embeddings(top: TopHits, path: str) -> Steps[Floats]:
     width = max(map(len, vectors), default=0)
     try:
         matrix = np.array([vector or [0] * width for vector in vectors], dtype=np.float64)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Unavailable("no_embeddings", path) from None
     if not width or not np.isfinite(matrix).all():
         raise Unavailable("no_embeddings", path)

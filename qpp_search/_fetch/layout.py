@@ -38,7 +38,7 @@ class Scope(NamedTuple):
     params: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, search: Search) -> "Scope":
+    def of(cls, search: Search) -> Scope:
         """That of a search which names its indices."""
         return cls(search.index, tuple(p for p in search.params.items() if p[0] in SCOPE_PARAMS))
 
@@ -93,7 +93,7 @@ class IndexLayout:
         """Its weight in a cache."""
         return 2000 + sum(3000 + 400 * len(i.mapping.fields) for i in self.indices.values())
 
-    def same_as(self, other: "IndexLayout") -> bool:
+    def same_as(self, other: IndexLayout) -> bool:
         """Whether a search would be read alike under both."""
 
         def essence(layout: IndexLayout) -> object:
@@ -175,7 +175,7 @@ def load_layout(scope: Scope, before: IndexLayout | None, started: float) -> Ste
         layout.problem = problem.with_traceback(None)
         if problem.code == "unsupported":  # the index may only have been missing for a moment
             layout.expires = started + 10
-    except (LookupError, TypeError, AttributeError, ValueError):
+    except LookupError, TypeError, AttributeError, ValueError:
         layout.problem = Unavailable("bad_reply", "mapping")
     return layout
 

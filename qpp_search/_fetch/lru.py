@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Hashable, Iterable
 from operator import itemgetter
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from cachetools import LRUCache
 
@@ -19,13 +19,10 @@ class Sized(Protocol):
         """An estimate of the memory that it holds."""
 
 
-Value = TypeVar("Value", bound=Sized)
-
-
-class Cache(Generic[Value]):
+class Cache[Value: Sized]:
     """When it is full, it drops what was used longest ago."""
 
-    def __init__(self, megabytes: int = 0, shares: "Cache[Any] | None" = None) -> None:
+    def __init__(self, megabytes: int = 0, shares: Cache[Any] | None = None) -> None:
         """One that `shares` the room of another must have keys of another form."""
         self.hits = 0
         self.misses = 0

@@ -40,7 +40,7 @@ class Reading:
         """The size of the field's text, in the units that it is read in."""
         return totals.tokens / self.survey.tokens_per_word if self.by_word else totals.tokens
 
-    def add(self, other: "Reading") -> None:
+    def add(self, other: Reading) -> None:
         """Take over the ways in which another is reached."""
         self.analyzers |= other.analyzers
         new = [chain for chain in other.chains if chain not in self.chains]

@@ -2,13 +2,11 @@
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.replies import AnalysedDocument
-
-T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -46,8 +44,8 @@ class VectorCall(Request):
     entries: list[bytes]
 
 
-Reply: TypeAlias = Json | Unavailable
-Steps: TypeAlias = Generator[list[Request], list[Reply], T]
+type Reply = Json | Unavailable
+type Steps[T] = Generator[list[Request], list[Reply], T]
 
 
 def ask(request: Request) -> Steps[Json]:
@@ -65,7 +63,7 @@ def ask_vectors(index: str, entries: list[bytes]) -> Steps[list[AnalysedDocument
     return documents
 
 
-def together(branches: Iterable[Steps[T]]) -> Steps[list[T | Unavailable]]:
+def together[T](branches: Iterable[Steps[T]]) -> Steps[list[T | Unavailable]]:
     """Run steps side by side: each round holds the next requests of all. One may fail alone."""
     running = dict(enumerate(branches))
     results: list[Any] = [None] * len(running)
@@ -89,12 +87,12 @@ def together(branches: Iterable[Steps[T]]) -> Steps[list[T | Unavailable]]:
         replies = {number: answers[span] for number, span in spans.items()}
 
 
-def all_of(branches: Iterable[Steps[T]]) -> Steps[list[T]]:
+def all_of[T](branches: Iterable[Steps[T]]) -> Steps[list[T]]:
     """`together`, failing if any branch does."""
     return [unwrap(result) for result in (yield from together(branches))]
 
 
-def resumed(steps: Steps[T], replies: dict[str, Json]) -> Steps[T]:
+def resumed[T](steps: Steps[T], replies: dict[str, Json]) -> Steps[T]:
     """Answer from `replies` what an earlier attempt has asked, and add the new replies to it."""
     answers: Any = None
     while True:
@@ -109,7 +107,7 @@ def resumed(steps: Steps[T], replies: dict[str, Json]) -> Steps[T]:
         answers = [got[key] if key in got else replies[key] for key, _ in requests]
 
 
-def unwrap(result: T | Unavailable) -> T:
+def unwrap[T](result: T | Unavailable) -> T:
     """The result, unless it is a failure: that is raised."""
     if isinstance(result, Unavailable):
         # A copy: a remembered one would gather the traceback of every search that raised it.

@@ -42,7 +42,7 @@ class Subject:
         """The fields that stand for a document."""
         return [reading.target for reading in self.readings if not reading.is_witness]
 
-    def asks_as(self, other: "Subject") -> bool:
+    def asks_as(self, other: Subject) -> bool:
         """Whether both need the same requests."""
 
         def needs(subject: Subject) -> object:

@@ -7,7 +7,6 @@ short field holds labels. Both are asked for once, and kept with the layout.
 import re
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TypeVar
 
 from qpp_search._dsl.clause import Loose
 from qpp_search._dsl.ranking import served_hits
@@ -19,8 +18,6 @@ from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.statistics import analyse
 from qpp_search._fetch.steps import SearchCall, Steps, ask, together
 from qpp_search._fetch.text_fields import TextField
-
-T = TypeVar("T")
 
 _SENTENCE = "lamp garden walking fox notebooks zebra"  # of usual length, and no stop words
 _LABEL_WORDS = 12  # a longer field is not sampled
@@ -78,7 +75,7 @@ def survey(layout: IndexLayout, targets: list[TextField], labels: bool) -> Steps
     return list(found.values())
 
 
-def _unless_refused(result: T | Unavailable) -> T | None:
+def _unless_refused[T](result: T | Unavailable) -> T | None:
     """What is refused for good stays unknown."""
     if isinstance(result, Unavailable) and result.code in PASSING:
         raise result

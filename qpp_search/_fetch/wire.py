@@ -41,7 +41,7 @@ class Parcel:
         else:
             try:
                 return self.split(reply[1])
-            except (ValueError, LookupError, TypeError, AttributeError):
+            except ValueError, LookupError, TypeError, AttributeError:
                 problem = Unavailable("bad_reply", purpose)
         return [problem] * len(self.requests)
 

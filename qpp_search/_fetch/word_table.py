@@ -58,7 +58,7 @@ def read_by_word(reading: Reading, corpus: Corpus, texts: list[str]) -> Steps[To
         learn = _standing_for if reading.by_word else _own_tokens
         packed, terms = yield from learn(target, [word.decode(*_UTF8) for word in unknown])
         learnt = dict(zip(unknown, packed, strict=True))
-        records = [list(map(learnt.get, words, found)) for words, found in pairs]
+        records = [list(map(learnt.get, words, found, strict=False)) for words, found in pairs]
         # Terms first, so that a table which is cut short has the terms of all its words.
         corpus.words.learn(terms | dict(filter(_is_worth_keeping, learnt.items())))
         if not terms.keys() <= known.keys():

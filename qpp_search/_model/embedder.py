@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from os import PathLike, fspath
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from qpp_search.errors import OptionError
 from qpp_search.predictors._evidence import Meaning
 from qpp_search.predictors._geometry import Floats
 
-Embed: TypeAlias = Callable[[list[str]], Any]  # gives a vector for each text
-EmbedderSource: TypeAlias = str | PathLike[str] | Embed
+type Embed = Callable[[list[str]], Any]  # gives a vector for each text
+type EmbedderSource = str | PathLike[str] | Embed
 
 READABLE = 2000  # characters of a text that are embedded
 _LONGEST = 2500  # characters of the usual hit; the opening of a longer one tells too little

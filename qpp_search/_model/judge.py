@@ -4,12 +4,11 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TypeAlias
 
 from qpp_search._runtime.extras import require
 from qpp_search.errors import OptionError
 
-Judge: TypeAlias = Callable[[str, list[str]], Sequence[float]]
+type Judge = Callable[[str, list[str]], Sequence[float]]
 
 _READABLE = 2500  # characters, or about the 512 tokens that a cross-encoder reads
 _PASSAGE = 1500
@@ -61,8 +60,7 @@ class _CrossEncoder:
                 f"judge: {name!r} gives {model.num_labels} scores for a text, not one."
             )
         on_cpu = model.device.type == "cpu"
-        knows_cpu = hasattr(torch.cpu, "get_capabilities")  # older releases do not
-        if on_cpu and knows_cpu and torch.cpu.get_capabilities().get("avx512_bf16"):
+        if on_cpu and torch.cpu.get_capabilities().get("avx512_bf16"):
             model.to(torch.bfloat16)  # over twice as fast, and a logit moves by about .01
         self._batch = 1 if on_cpu else 32  # on a CPU, padding costs more than batching saves
         self._lock = threading.Lock()  # a tokenizer cannot be shared between threads

@@ -26,7 +26,7 @@ _LOW = -0.5  # deviations below the usual
 def signals(inputs: FeatureInputs, standard: Mapping[str, float]) -> list[str]:
     """The codes that hold for a hard search, given its standardised features by name."""
     query, logits = inputs.evidence.query, inputs.logits
-    found = {
+    found: dict[str, object] = {
         "flat_scores": standard.get("peak_spread", 0) < _LOW,
         "no_clear_winner": standard.get("drop_to_3", 0) < _LOW,
         "scattered_results": standard.get("centrality_top", 0) < _LOW,

@@ -92,7 +92,8 @@ class VectorFile:
 
     def _connected(self) -> closing[sqlite3.Connection]:
         """A connection for each use, so that none is shared by threads or crosses a fork."""
-        return closing(sqlite3.connect(f"{self.path.as_uri()}?mode=rw", self._patience, uri=True))
+        address = f"{self.path.as_uri()}?mode=rw"
+        return closing(sqlite3.connect(address, timeout=self._patience, uri=True))
 
 
 def _is_ours(store: sqlite3.Connection) -> bool:

@@ -4,8 +4,6 @@ import queue
 import threading
 from collections.abc import Callable
 
-from qpp_search._runtime.process import exiting
-
 _LINGER = 15.0
 
 
@@ -36,10 +34,6 @@ class Pool:
             try:
                 threading.Thread(target=self._work, name=self._name, daemon=True).start()
             except RuntimeError:
-                if exiting():  # Python 3.12 starts no thread from then on, so stand in for it
-                    self._jobs.put(None)
-                    self._work()
-                    return
                 with self._lock:  # the job waits for a thread that exists
                     self._threads -= 1
 

@@ -5,9 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 PATIENCE = 30.0  # most seconds that a flush or an exit waits for pending work
 _POLL = 0.1
@@ -15,7 +13,7 @@ _LINGER = 5.0
 _EXIT_GUARD = "qpp-exit-guard"
 
 
-def per_process(make: Callable[[], T]) -> Callable[[], T]:
+def per_process[T](make: Callable[[], T]) -> Callable[[], T]:
     """Gives one value for each process. It is made on first use: after any patching by gevent."""
     made: dict[int, T] = {}
 
@@ -26,7 +24,7 @@ def per_process(make: Callable[[], T]) -> Callable[[], T]:
     return get
 
 
-def on_real_thread(blocking: Callable[..., T], *args: Any) -> T:
+def on_real_thread[T](blocking: Callable[..., T], *args: Any) -> T:
     """Under gevent our threads are greenlets, so a system call that blocks would stop them all."""
     monkey = sys.modules.get("gevent.monkey")
     if not (monkey and monkey.is_module_patched("threading")):
@@ -65,7 +63,7 @@ class ExitGuard:
         if start:
             try:
                 threading.Thread(target=self._watch, name=_EXIT_GUARD, daemon=False).start()
-            except RuntimeError:  # no thread to be had, as while Python 3.12 exits
+            except RuntimeError:  # no thread to be had
                 self._running = False
 
     def release(self) -> None:

@@ -5,19 +5,17 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from qpp_search._runtime.pool import Pool
 from qpp_search._runtime.process import PATIENCE, exit_guard
-
-Item = TypeVar("Item")
 
 logger = logging.getLogger("qpp_search")
 
 _MOST_WAITING = 2000  # queues; a client that is wrapped in each handler makes one each time
 
 
-class Worker(Generic[Item]):
+class Worker[Item]:
     """Hands queued items to `handle`, one batch at a time. Make a new one after a fork."""
 
     def __init__(

@@ -130,5 +130,5 @@ class AppSearches(list[AppSearch]):
 def _requests(call: AppCall) -> list[SearchRequest]:
     try:
         return list(split_call(call.path, call.params, call.body))
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         return []  # an `_msearch` that the engine will refuse too

@@ -61,7 +61,7 @@ class SearchBatch:
         for collector in self._faults:
             collector.top.response = collector.sent.response
 
-    def repeated(self, ends: float) -> "SearchBatch":
+    def repeated(self, ends: float) -> SearchBatch:
         """The same searches from the start. Responses are copied, as the app may change them."""
         again = SearchBatch(self.searches, self._options, self._caches)
         again.ends = ends

@@ -2,7 +2,6 @@
 
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from qpp_search._dsl.ranking import Ranking
 from qpp_search._dsl.reasons import Unavailable
@@ -11,8 +10,6 @@ from qpp_search._fetch.subject import Subject
 from qpp_search._fetch.views import FieldView
 from qpp_search._scoring.embedding import Outcome
 from qpp_search.predictors._geometry import Floats
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -32,7 +29,7 @@ class Findings:
     no_texts: Unavailable | None = None  # why there are none: the lexical verdict can do without
     meaning: Future[Outcome] | None = None  # the batch starts the embedder
 
-    def had(self, result: T | Unavailable) -> T | None:
+    def had[T](self, result: T | Unavailable) -> T | None:
         """The result of a step. If it failed, that is noted."""
         if isinstance(result, Unavailable):
             self.problems.append(result)

@@ -44,7 +44,7 @@ class ScoredSearch:
     filters: list[str] = field(default_factory=list)  # the names of the fields filtered on
     total_hits: int | None = None
     targets: list[TextField] = field(default_factory=list)  # the fields that were read
-    sketch: "Sketch | None" = None  # if it has evidence, and records are made
+    sketch: Sketch | None = None  # if it has evidence, and records are made
     lease: Lease | None = None  # while that lasts, the same page would get the same result
 
     @classmethod
@@ -55,7 +55,7 @@ class ScoredSearch:
         index: str | None,
         ubi: dict[str, str],
         response: Json,
-    ) -> "ScoredSearch":
+    ) -> ScoredSearch:
         """With what is this search's own, and no equal search's. That includes the block's id."""
         told = ubi | call.context
         block["query_id"] = _id_or_new(told.get("query_id"))

@@ -13,14 +13,13 @@ import threading
 import time
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from qpp_search._runtime.pool import Pool
 from qpp_search._runtime.process import per_process
 from qpp_search._sending.sender import CONNECTIONS
 
-T = TypeVar("T")
 Job = Coroutine[Any, Any, Any]
 Pending = asyncio.Future[Any] | concurrent.futures.Future[Any]
 
@@ -58,7 +57,7 @@ class Threads:
     async def take_turn(self) -> None:
         """Before a stretch of arithmetic. The interpreter makes threads take turns by itself."""
 
-    async def compute(self, work: Callable[[], T]) -> T:
+    async def compute[T](self, work: Callable[[], T]) -> T:
         """Do slow work without holding up other searches."""
         return work()
 
@@ -76,7 +75,7 @@ class OwnLoop(Threads):
 
     def __init__(self, cluster: Hashable) -> None:
         super().__init__(cluster)
-        self._loop = _own_loop()  # now, since Python 3.12 starts no thread as it exits
+        self._loop = _own_loop()
 
     def start(self, request: Job) -> Pending:
         return asyncio.run_coroutine_threadsafe(request, self._loop)
@@ -108,7 +107,7 @@ class Tasks:
             self._passes[loop] = time.monotonic()
             loop.call_soon(self._passes.pop, loop, None)
 
-    async def compute(self, work: Callable[[], T]) -> T:
+    async def compute[T](self, work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work)
 
     def cancel(self, jobs: Sequence[Any]) -> None:
@@ -119,7 +118,7 @@ class Tasks:
         pass
 
 
-def run_now(job: Coroutine[Any, Any, T]) -> T:
+def run_now[T](job: Coroutine[Any, Any, T]) -> T:
     """The result of a coroutine that never suspends."""
     try:
         job.send(None)

@@ -11,7 +11,7 @@ from qpp_search._sending.drivers import Pending, Tasks, Threads
 from qpp_search._sending.http import Http, HttpReply
 from qpp_search._sending.sender import Sender
 
-Rounds = Generator[list[Http], list[HttpReply], None]
+Rounds = Generator[list[Http], list[HttpReply]]
 
 OVERTIME = 5.0  # how long a reply may come after the deadline, and still fill the caches
 _LATE = Unavailable("deadline")
@@ -31,7 +31,7 @@ class Run:
         sender: Sender,
         driver: Threads | Tasks,
         timeout: float,
-        earlier: "Run | None" = None,
+        earlier: Run | None = None,
     ) -> None:
         self.was_late = False  # whether the deadline cut it short
         self._rounds = rounds

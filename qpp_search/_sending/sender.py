@@ -38,7 +38,7 @@ class _SharedConnections:
     """Ours to one transport's nodes. All wraps of it use them, and the last to close ends them."""
 
     opened: dict[Hashable, OwnConnection] = field(default_factory=dict)  # by node
-    users: WeakSet["Sender"] = field(default_factory=WeakSet)
+    users: WeakSet[Sender] = field(default_factory=WeakSet)
 
 
 # By transport, and then by event loop and `single_user`.

@@ -91,7 +91,7 @@ def _chances_on_topic(model: Model, basis: Floats) -> Floats:
     evidence = model.junk_logit(basis) - logit(np.array(JUNK_SHARE)) - _DOUBT
     junk = np.array([JUNK_SHARE])
     for _ in range(_ROUNDS):
-        junk = logistic(evidence + logit(np.minimum(junk.mean(), _MOST_JUNK)))
+        junk = logistic(evidence + logit(np.minimum(junk.mean(keepdims=True), _MOST_JUNK)))
     return np.asarray(np.maximum(1 - junk, 1e-6))
 
 

@@ -29,7 +29,7 @@ class Example:
     meaning: Meaning | None = None
 
     @classmethod
-    def of(cls, evidence: Evidence, depths: Iterable[int] = (TOP,)) -> "Example":
+    def of(cls, evidence: Evidence, depths: Iterable[int] = (TOP,)) -> Example:
         """`depths` are those down to which the evidence holds the hits' vectors."""
         if not len(evidence.scores):
             return cls({}, {}, evidence.scores)

@@ -80,7 +80,7 @@ def read_collection(folder: File) -> Collection:
 
 @contextmanager
 def temporary_index(
-    client: "OpenSearch",
+    client: OpenSearch,
     documents: Iterable[Mapping[str, Any]],
     *,
     settings: Mapping[str, Any] | None = None,

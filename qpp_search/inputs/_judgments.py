@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 from qpp_search.errors import InputError
 from qpp_search.inputs import _table
@@ -11,7 +11,7 @@ from qpp_search.inputs._text import File, at_line, json_values, quoted, read_lin
 
 MAX_GRADE = 1000
 
-Judgments: TypeAlias = dict[str, dict[str, float]]
+type Judgments = dict[str, dict[str, float]]
 
 
 def read_judgments(path: File) -> Judgments:

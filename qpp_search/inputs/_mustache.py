@@ -23,7 +23,7 @@ class Variables:
     required: list[str]  # those with no default, and outside any section
 
     @classmethod
-    def of(cls, source: str) -> "Variables":
+    def of(cls, source: str) -> Variables:
         """Finds them without judging the syntax, which the engine does when it renders."""
         names: dict[str, bool] = {}
         defaults, depth = set(), 0

@@ -1,14 +1,12 @@
 """Runs: the scored documents of each query, in TREC's six columns or a table with a header."""
 
-from typing import TypeAlias
-
 from qpp_search.errors import InputError
 from qpp_search.inputs import _table
 from qpp_search.inputs._text import File, read_lines
 
 MAX_RUN = 1_000_000_000  # characters
 
-Run: TypeAlias = dict[str, dict[str, float]]
+type Run = dict[str, dict[str, float]]
 
 
 def read_run(path: File) -> Run:

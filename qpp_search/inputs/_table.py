@@ -113,7 +113,9 @@ def find_layout(
         fit for fit in fitting if (fit[1], len(lines[fit[0]])) == (separator, width)
     )
     # A line above that shares a cell with the first row is a broken row, and no title.
-    start = next(above for above in range(at + 1) if any(map(eq, lines[above], lines[at])))
+    start = next(
+        above for above in range(at + 1) if any(map(eq, lines[above], lines[at], strict=False))
+    )
     return TableLayout(separator, columns, width, start)
 
 

@@ -6,11 +6,11 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 from qpp_search.errors import InputError
 
-File: TypeAlias = str | os.PathLike[str]
+type File = str | os.PathLike[str]
 
 MAX_LINE = 32_000_000  # characters; a JSON export may be a single line
 MAX_FILE = 256_000_000
@@ -86,7 +86,7 @@ def _batches(path: File, limit: float) -> Iterator[list[str]]:
         raise InputError(
             f"{path} is not UTF-8 text; save it as UTF-8, or name it .gz if it is gzipped."
         ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise InputError(f"{path} is not a whole gzip file.") from None
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None

@@ -32,7 +32,7 @@ class Template:
     fields: tuple[str, ...] = ()  # without boosts; empty for a template from a file
 
     @classmethod
-    def for_fields(cls, fields: Sequence[str]) -> "Template":
+    def for_fields(cls, fields: Sequence[str]) -> Template:
         """`match` on one field, `multi_match` on several or on `title^2` or `title*`."""
         query: dict[str, Any] = {"multi_match": {"query": "{{query}}", "fields": list(fields)}}
         if len(fields) == 1 and not set(fields[0]) & set("^*"):
@@ -40,7 +40,7 @@ class Template:
         return cls({"query": query}, tuple(field.partition("^")[0] for field in fields))
 
     @classmethod
-    def read(cls, path: File) -> "Template":
+    def read(cls, path: File) -> Template:
         """From a JSON file that has `{{query}}` where the text goes."""
         lines = list(read_lines(path, MAX_TEMPLATE))
         # Dev Tools puts `GET /index/_search` above the body.
@@ -65,7 +65,7 @@ class Template:
         _check(source, str(path), 'it has no placeholder; put "{{query}}" where the text goes')
         return cls(source)
 
-    def rendered(self, client: Any) -> "Template":
+    def rendered(self, client: Any) -> Template:
         """The search that a `_search/template` request makes now. Any other template is itself."""
         if not is_template_request(self.source):
             return self
@@ -95,12 +95,12 @@ class Template:
         named = [clause.fields for clause in self.typed_clauses()]
         return [name for fields in named for name in fields] if all(named) else []
 
-    def typed_clauses(self) -> list["Clause"]:
+    def typed_clauses(self) -> list[Clause]:
         """Those that seek the text."""
         clauses = (clause for clause in self.parsed().clauses if clause.may_be_typed)
         return [clause for clause in clauses if _PROBE in (clause.text or "")]
 
-    def parsed(self) -> "ParsedQuery":
+    def parsed(self) -> ParsedQuery:
         """What the wrapper makes of such a search."""
         from qpp_search._dsl.search import Search, SearchRequest
 

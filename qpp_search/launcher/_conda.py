@@ -12,7 +12,6 @@ from qpp_search.errors import InputError
 from qpp_search.launcher._supervisor import supervised
 
 CACHE_VARIABLE = "QPP_SEARCH_CACHE_DIR"
-JDK = "openjdk=21"  # The one JDK on which both 2.19 and 3.5 start.
 COMPLETE = ".complete"
 
 
@@ -74,9 +73,10 @@ def _install(version: str, target: str, downloads: str) -> None:
 async def _download(version: str, prefix: Path, downloads: Path) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
+    jdk = 21 if version.startswith("2.") else 25  # 2.19 does not start on a later one
     records = await solve(
         ["conda-forge"],
-        [f"opensearch=={version}", JDK],
+        [f"opensearch=={version}", f"openjdk={jdk}"],
         gateway=Gateway(cache_dir=downloads / "index", show_progress=True),
         virtual_packages=VirtualPackage.detect(),
     )

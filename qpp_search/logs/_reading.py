@@ -85,7 +85,7 @@ class LogReader:
                 entry: LoggedSearch | None
                 try:
                     entry = decode(line)
-                except (ValueError, RecursionError, msgspec.DecodeError):
+                except ValueError, RecursionError, msgspec.DecodeError:
                     entry = self._salvage(line)
                 if entry is None:
                     continue
@@ -146,7 +146,7 @@ def _file_lines(path: Path) -> Iterator[list[bytes]]:
         with path.open("rb") as file:
             zipped = file.peek(2).startswith(b"\x1f\x8b")
             yield from _split(gzip.GzipFile(fileobj=file) if zipped else file)
-    except (EOFError, gzip.BadGzipFile, zlib.error):
+    except EOFError, gzip.BadGzipFile, zlib.error:
         yield [b"the rest of a broken archive"]  # counted as one damaged line
     except OSError as error:
         raise InputError(f"The log {path} cannot be read: {error.strerror}.") from None

@@ -29,7 +29,7 @@ class Documents:
     _distances: dict[int, Floats] = field(default_factory=dict, repr=False)
     _barcodes: dict[int, Floats] = field(default_factory=dict, repr=False)
 
-    def top(self, k: int) -> "Documents":
+    def top(self, k: int) -> Documents:
         """The first k of them."""
         if k >= self.size:
             return self

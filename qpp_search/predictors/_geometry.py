@@ -1,15 +1,15 @@
 """Documents as points: their cosine distances, and where single linkage merges them."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qpp_search.errors import OptionError
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Vectors: TypeAlias = Any  # one row per document: nested lists, an array or a scipy sparse matrix
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Vectors = Any  # one row per document: nested lists, an array or a scipy sparse matrix
 
 _COMMON = 32  # a term that this many documents hold is cheaper in a matrix than pair by pair
 _FEW = 20  # documents

@@ -18,8 +18,8 @@ class Needs:
     query: bool = False  # the query's words and their statistics
     query_length: bool = False
 
-    def __or__(self, other: "Needs") -> "Needs":
-        return Needs(*map(max, astuple(self), astuple(other)))
+    def __or__(self, other: Needs) -> Needs:
+        return Needs(*map(max, astuple(self), astuple(other), strict=False))
 
 
 @dataclass(frozen=True)

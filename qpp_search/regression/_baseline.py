@@ -61,7 +61,7 @@ class Baseline(Struct, frozen=True):
             draft.write_bytes(f"{_layout(content)}\n".encode(errors="backslashreplace"))
 
     @classmethod
-    def load(cls, path: File) -> "Baseline":
+    def load(cls, path: File) -> Baseline:
         """Raises InputError if the file is not a whole baseline."""
         text = "\n".join(read_lines(path))
         try:

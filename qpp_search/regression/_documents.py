@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import Any, TypeAlias
+from typing import Any
 from zlib import crc32
 
 from qpp_search.regression._grams import grams, words
@@ -15,7 +15,7 @@ MAX_TEXT = 100_000  # characters read of each document
 _PROSE_WORDS = 3
 _GLANCE = 2000  # characters that show what kind of field it is
 
-Strings: TypeAlias = Mapping[str, str]  # by the field's dotted path
+type Strings = Mapping[str, str]  # by the field's dotted path
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Records a baseline, and compares a search with one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from qpp_search._evaluation.metrics import DEFAULT_METRIC
 from qpp_search._model.embedder import EmbedderSource, load_embedder
@@ -18,7 +18,7 @@ from qpp_search.regression._metric import measure, usable_judgments
 from qpp_search.regression._rule import decide
 from qpp_search.regression._searching import RankingReader
 
-Progress: TypeAlias = Callable[[Sequence[Any]], Iterable[Any]]
+type Progress = Callable[[Sequence[Any]], Iterable[Any]]
 
 
 def record(

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from qpp_search.regression._changes import QueryChange
 from qpp_search.regression._fit_rule import falls, hold_together
 from qpp_search.regression._metric import Metric
 
-GateVerdict: TypeAlias = Literal["unchanged", "changed", "worse"]
-Basis: TypeAlias = Literal["fit", "judgments", "unjudged_fit"]
+type GateVerdict = Literal["unchanged", "changed", "worse"]
+type Basis = Literal["fit", "judgments", "unjudged_fit"]
 
 _NO_EVIDENCE = "The results differ, with no clear evidence that they are worse."
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from qpp_search.reporting._summary import Summary
 
 
-def write_report(logs: Iterable[str | PathLike[str]], output: str | PathLike[str]) -> "Summary":
+def write_report(logs: Iterable[str | PathLike[str]], output: str | PathLike[str]) -> Summary:
     """Write the HTML report on some log files, and return its figures."""
     from qpp_search.logs._reading import read_files
     from qpp_search.reporting._page import render_page

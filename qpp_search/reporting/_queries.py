@@ -131,7 +131,7 @@ def typical(tally: Tally) -> dict[str, Typical]:
     found = {}
     for name, chosen in {"easy": np.flatnonzero(easy), "hard": np.flatnonzero(hard)}.items():
         sample = np.random.default_rng(0).permutation(chosen)[:_SAMPLE]
-        examples = [tally.example(query) for query in sample]
+        examples = [tally.example(query) for query in sample.tolist()]
         found[name] = Typical(
             queries=len(examples),
             curve=_quartiles([relative(each.scores) for each in examples], len(CURVE_RANKS)),

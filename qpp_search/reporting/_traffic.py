@@ -128,7 +128,7 @@ def per_index(tally: Tally, timeline: Timeline) -> tuple[list[IndexTraffic], int
         if place < CHARTED_INDICES:
             hard = count(steps, len(timeline.starts), rows & tally.hard)
             scored = count(steps, len(timeline.starts), rows & tally.scored)
-            shares = list(map(share, hard, scored))
+            shares = list(map(share, hard, scored, strict=False))
         found.append(IndexTraffic(names[number], measure(tally, rows), shares))
     return found, len(names)
 

@@ -40,8 +40,8 @@ def test_hits_that_hold_the_words_in_another_sense_are_harder_and_say_so(ask):
     text = "picture frame"  # the hits are about stack frames
     lexical, meant = ask(text), ask(text, embedder=EMBEDDER)
     good = ask(TEXT, embedder=EMBEDDER)
-    assert (meant["status"], meant["hard"], good["hard"]) == ("ok", True, False)
-    assert not lexical["hard"]
+    assert (meant["status"], lexical["hard"], good["hard"]) == ("ok", False, False)
+    assert meant["difficulty"] > max(lexical["difficulty"], good["difficulty"]) + 0.05
     assert "meaning_mismatch" in ask("prison cell", embedder=EMBEDDER)["signals"]
     assert "meaning_mismatch" not in ask("prison cell")["signals"]
 

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
 from qpp_search.predictors._bm25 import DISCOUNT
 from qpp_search.predictors._geometry import Floats
 
-Source = TypeVar("Source")
-
 TOP = 10  # hits whose terms, and whose judge's scores, are read
 DEEP = 100  # scores
 
 
 @dataclass(frozen=True)
-class Feature(Generic[Source]):
+class Feature[Source]:
     """One number. With `variants`, the formula gives one for each, and they end its names."""
 
     name: str
@@ -25,7 +23,7 @@ class Feature(Generic[Source]):
     variants: Sequence[object] = ()
 
 
-class FeatureGroup(Generic[Source]):
+class FeatureGroup[Source]:
     """Features of one source. `reads` names the attribute of `FeatureInputs` that gives it."""
 
     def __init__(self, reads: str, *features: Feature[Source]) -> None:
@@ -50,7 +48,7 @@ class FeatureGroup(Generic[Source]):
         return values
 
 
-class HitGroup(FeatureGroup[Source]):
+class HitGroup[Source](FeatureGroup[Source]):
     """Each formula gives a value for each top hit, and each of `POOLINGS` makes that one number."""
 
     @property
