@@ -6,7 +6,7 @@ A module is private if any part of its path starts with an underscore.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from qpp_search._context import context
+from qpp_search._context import capture, context
 from qpp_search._prediction import Prediction, prediction
 from qpp_search.errors import InputError, MissingExtraError, OptionError, ProfileError, QppError
 
@@ -19,6 +19,7 @@ __all__ = [
     "ProfileError",
     "QppError",
     "__version__",
+    "capture",
     "context",
     "counters",
     "prediction",

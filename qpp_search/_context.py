@@ -1,11 +1,14 @@
-"""What the application knows about a search, and its request does not say."""
+"""What passes between the application and its searches, beside the request and the response."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from qpp_search._prediction import Prediction
+
 # Under the names that `ext.ubi` and the log use. The value is replaced, never changed.
 given_context: ContextVar[dict[str, str]] = ContextVar("qpp_search.context")
+_captures: ContextVar[tuple[list[Prediction], ...]] = ContextVar("qpp_search.capture", default=())
 
 
 @contextmanager
@@ -29,3 +32,23 @@ def context(
         yield
     finally:
         given_context.reset(token)
+
+
+@contextmanager
+def capture() -> Iterator[list[Prediction]]:
+    """Gives a list of the predictions that this thread or task gets inside the `with` block.
+
+    It is for frameworks that keep only a response's hits. Background mode adds nothing to it.
+    """
+    predictions: list[Prediction] = []
+    token = _captures.set((*_captures.get(), predictions))
+    try:
+        yield predictions
+    finally:
+        _captures.reset(token)
+
+
+def hand_to_captures(block: Prediction) -> None:
+    """Add it to the list of each `capture` that is open here."""
+    for predictions in _captures.get():
+        predictions.append(block)

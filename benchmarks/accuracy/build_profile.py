@@ -6,7 +6,8 @@ from pathlib import Path
 from benchmarks.accuracy.data import TASKS, Workbench, parser, ruinous_typos
 from benchmarks.accuracy.tasks import FIFTEEN, TESTED
 from benchmarks.accuracy.training import Batch, train
-from qpp_search._model.profile import BUILTIN, load_profile
+from qpp_search._model.profile import BUILTIN, builtin_profile, load_profile
+from qpp_search._model.views import OPINIONS
 
 OTHER_TASKS = 0.7  # weight, against one of the fifteen
 SHAPES = 0.7  # of a collection under all other shapes, against its plain searches
@@ -69,7 +70,10 @@ def main():
     options = parser(__doc__)
     options.add_argument("-o", "--output", type=Path, default=BUILTIN)
     arguments = options.parse_args()
-    arguments.output.write_bytes(train(batches(Workbench(arguments))).to_json())
+    profile = train(batches(Workbench(arguments)))
+    # `benchmarks.vectors.models` trains these.
+    profile.models.update({view: builtin_profile().models[view] for view in OPINIONS})
+    arguments.output.write_bytes(profile.to_json())
 
 
 if __name__ == "__main__":

@@ -63,28 +63,38 @@ class _Table(NamedTuple):
 
 
 def train(batches: Sequence[Batch], without: str | None = None) -> Profile:
-    """`without` names a collection to leave out with its queries, or a family of runs."""
-    batches = [dataclasses.replace(b, without=without) for b in batches if b.collection != without]
-    models = {}
+    """It has a model for each view that the batches have."""
+    batches, models = left_out(batches, without), {}
     for view in reversed(VIEWS):
-        junk = _HELD_JUNK if view == "held" else 1
-        weighted = ((b, b.reference * (junk if b.kind == "junk" else 1)) for b in batches)
-        typical = _table(view, weighted)
-        if len(typical.rows):
+        if len(table_of(view, batches, "judged").rows):
             if view in ("scores", "page"):
                 model = _scores_model(view, batches)
             else:
-                model = _model(view, batches, models.get("full"))
-            models[view] = with_reference(model, model.basis(typical.rows), typical.weights)
+                model = view_model(view, batches, models.get("full"))
+            models[view] = referenced(view, model, batches)
     judged = (example for batch in batches if batch.kind == "judged" for example in batch.examples)
     return Profile(name=NAME, ranges=ranges(judged), models=models)
 
 
-def _model(view: str, batches: Sequence[Batch], lexical: Model | None) -> Model:
+def left_out(batches: Sequence[Batch], without: str | None) -> list[Batch]:
+    """`without` names a collection to leave out with its queries, or a family of runs."""
+    return [dataclasses.replace(b, without=without) for b in batches if b.collection != without]
+
+
+def referenced(view: str, model: Model, batches: Sequence[Batch]) -> Model:
+    """With the searches that its `difficulty` is a share of."""
+    junk = _HELD_JUNK if view == "held" else 1
+    typical = _table(view, ((b, b.reference * (junk if b.kind == "junk" else 1)) for b in batches))
+    return with_reference(model, model.basis(typical.rows), typical.weights)
+
+
+def view_model(
+    view: str, batches: Sequence[Batch], lexical: Model | None, penalty: float = _PENALTY
+) -> Model:
     groups = VIEWS[view].groups
     features = len(feature_names(groups))
-    answerable = _of(view, batches, "judged", "shaped", "traffic")
-    junk = _of(view, batches, "junk")
+    answerable = table_of(view, batches, "judged", "shaped", "traffic")
+    junk = table_of(view, batches, "junk")
     model = blank_model(groups, answerable.rows, answerable.weights)
     basis, target = model.basis(answerable.rows), _logit(answerable.quality)
     if lexical and view in _TRUST:
@@ -94,10 +104,10 @@ def _model(view: str, batches: Sequence[Batch], lexical: Model | None) -> Model:
     # Collections differ in how fully they were judged, which says nothing about a search.
     factors = stretch(features, _LINEAR, _WAVES)
     inputs, outputs = (_within(values, answerable, _LEVEL) for values in (basis * factors, target))
-    quality = Ridge(_PENALTY).fit(inputs, outputs, answerable.weights).coef_ * factors
+    quality = Ridge(penalty).fit(inputs, outputs, answerable.weights).coef_ * factors
     quality[features] = answerable.weights @ (target - basis @ quality)
 
-    regression = LogisticRegression(C=1 / _JUNK_PENALTY, solver="newton-cholesky").fit(
+    regression = LogisticRegression(alpha=_JUNK_PENALTY, solver="newton-cholesky").fit(
         np.vstack([basis[:, :features], model.basis(junk.rows)[:, :features]]),
         np.repeat([0, 1], [len(basis), len(junk.rows)]),
         np.append(answerable.weights * (1 - JUNK_SHARE), junk.weights * JUNK_SHARE),
@@ -109,7 +119,7 @@ def _model(view: str, batches: Sequence[Batch], lexical: Model | None) -> Model:
         gate = as_lexical + _JUNK_TRUST * (gate - as_lexical)
     model = replace(model, quality=rounded(quality), junk=[rounded(gate)], caution=_CAUTION)
     is_lexical = groups[: len(LEXICAL)] == LEXICAL
-    return _with_local_weights(model, _of(view, batches, "judged")) if is_lexical else model
+    return _with_local_weights(model, table_of(view, batches, "judged")) if is_lexical else model
 
 
 def _with_local_weights(model: Model, judged: _Table) -> Model:
@@ -130,7 +140,7 @@ def _with_local_weights(model: Model, judged: _Table) -> Model:
 
 def _scores_model(view: str, batches: Sequence[Batch]) -> Model:
     """A line through two spreads, learned within each collection: engines differ too much."""
-    table = _of(view, batches, "judged", "run")
+    table = table_of(view, batches, "judged", "run")
     model = blank_model(VIEWS[view].groups, table.rows, table.weights)
     columns = [model.names.index(name) for name in _SPREADS]
     ridge = Ridge(_PENALTY, positive=True).fit(
@@ -157,7 +167,7 @@ def _within(values: Floats, table: _Table, kept: float = 0.0) -> Floats:
     return centred
 
 
-def _of(view: str, batches: Sequence[Batch], *kinds: str) -> _Table:
+def table_of(view: str, batches: Sequence[Batch], *kinds: str) -> _Table:
     return _table(view, ((batch, batch.weight) for batch in batches if batch.kind in kinds))
 
 

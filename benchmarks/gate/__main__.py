@@ -95,7 +95,7 @@ def run(client, task, folder):
         def row(group, recorded, before, after):
             setup = found[after]
             result = compare(recorded, engine, setup.index, setup.template)
-            by_meaning = setup.template.parsed().by_meaning
+            by_meaning = setup.template.as_search().parsed.by_meaning
             # Generated ids are not those of the judgments, so `compare` would refuse them.
             changes = [replace(query, new_ids=False) for query in result.changes]
             metric = measure(METRIC, changes, usable_judgments(recorded, task.judgments, METRIC))

@@ -54,17 +54,14 @@ class Row:
 
 def rows(log):
     deep = {"predictors": ["sigma@100", "sigma_max@100", "phm1@100", "phmvar@100"]}
+    background = {"options": {"mode": "background", "log": log}, "documents": "new", "paced": True}
     no_text = {"_source": False}
     return [
         *(Row("Default", documents=kind) for kind in (*KINDS, "cold")),
         *(Row("Async", documents=kind, library="opensearch-async") for kind in KINDS),
         *(Row("A storefront's", "arxiv as a shop", kind, query=storefront) for kind in KINDS),
-        Row(
-            "Background, 50 a second",
-            options={"mode": "background", "log": log},
-            documents="new",
-            paced=True,
-        ),
+        Row("Background, 50 a second", **background),
+        Row("Async background, 50 a second", library="opensearch-async", **background),
         Row("With a log", documents="repeated", options={"log": log}),
         Row("With a log", options={"log": log}),
         Row("5 ms added to each round trip", delay=0.005),

@@ -89,24 +89,33 @@ def shards(bench):
         texts = sorted(bench.collection(name).queries.values())
         kinds[f"Queries of {name}"] = random.Random(bench.seed).sample(texts, 150)
 
-    def run():
-        with relay(bench.url, 0) as (url, counts), OpenSearch(url) as plain:
-            wrapped = qpp_search.wrap(plain, deadline=None)
-            _blocks(wrapped, index, titles[:100])
-            sizes = [counts[1]]
-            _blocks(wrapped, index, titles[100:200])
-            sizes.append(counts[1])
-            for text in titles[100:200]:
-                plain.search(index=index, body=match(text))
-            extra = (2 * sizes[1] - sizes[0] - counts[1]) / 100_000
-            blocks = {kind: _blocks(wrapped, index, texts) for kind, texts in kinds.items()}
-            wrapped.close()
-        return extra, blocks | {"All": [block for each in blocks.values() for block in each]}
+    async def extra_kb(library):
+        async def size(client, texts):
+            before = counts[1]
+            for text in texts:
+                await done(client.search(index=index, body=match(text)))
+            return (counts[1] - before) / len(texts) / 1000
 
-    size, sampled = run()
+        with relay(bench.url, 0) as (url, counts):
+            wrapped = qpp_search.wrap(plain := library(url), deadline=None)
+            await size(wrapped, titles[:100])
+            extra = await size(wrapped, titles[100:200]) - await size(plain, titles[100:200])
+            for client in (wrapped, plain):
+                await done(client.close())
+        return f"{extra:.0f}"
+
+    def run():
+        with qpp_search.wrap(bench.admin, deadline=None) as wrapped:
+            blocks = {kind: _blocks(wrapped, index, texts) for kind, texts in kinds.items()}
+        return blocks | {"All": [block for each in blocks.values() for block in each]}
+
+    sizes = " / ".join(asyncio.run(extra_kb(each)) for each in (OpenSearch, AsyncOpenSearch))
+    sampled = run()
     with patch("qpp_search._fetch.shard_sample.SAMPLED_SHARDS", 500):
-        whole_size, exact = run()
-    print(f"\nAfter 100 searches, one adds {size:.0f} kB; with every shard, {whole_size:.0f} kB.")
+        whole, exact = asyncio.run(extra_kb(OpenSearch)), run()
+    print(
+        f"\nAfter 100 searches, one adds {sizes} kB (sync / async); with every shard, {whole} kB."
+    )
     _comparison({kind: (sampled[kind], exact[kind]) for kind in exact})
 
 

@@ -71,6 +71,7 @@ class Clause:
     analyzer: str | None = None
     loose: Loose = Loose.NO
     phrase: bool = False
+    by_model: bool = False  # a model reads its text, and no field is searched for the words
 
     @property
     def may_be_typed(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from qpp_search._dsl import Json, query_string
+from qpp_search._dsl import Json, by_meaning, query_string
 from qpp_search._dsl.clause import Clause, Loose, Place, Role
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.source import as_list
@@ -58,13 +58,9 @@ def clauses_of(kind: str, spec: Json, place: Place, node: Json) -> Iterator[Clau
             yield from _text(Clause(here, node, fields, broad=True), str(spec.get("type")), spec)
     elif kind in _SYNTAX:
         yield from _syntax(spec, kind != "query_string", place, node)
-    elif kind == "semantic":
-        yield from _text(Clause(place, node, (), broad=True), kind, spec)
-    elif kind in ("neural", "neural_sparse"):
-        for options in spec.values():
-            if isinstance(options, dict):
-                given = {"query": options.get("query_text")}
-                yield from _text(Clause(place, node, (), broad=True), kind, given)
+    elif kind in by_meaning.KINDS:
+        for text in by_meaning.texts_in(spec):
+            yield Clause(place, node, (), checked_text(text), broad=True, by_model=True)
     elif kind in _ONE_FIELD or kind in _PATTERNS:
         for name, given in spec.items():
             options = given if isinstance(given, dict) else {"query": given}

@@ -7,20 +7,8 @@ from dataclasses import dataclass, replace
 from qpp_search._dsl import Json
 from qpp_search._dsl.source import SourceFilter, as_list, matches
 
-# All that is read of `_mapping/field/*`. Without the defaults, it hides a `default_search`.
-MAPPING_PARAMS = {
-    "include_defaults": "true",
-    "filter_path": ",".join(
-        f"*.mappings.*.mapping.*.{key}"
-        for key in (
-            *("type", "analyzer", "search_analyzer", "index", "store", "term_vector", "copy_to"),
-            *("path", "enabled", "includes", "excludes", "timestamp_field"),
-        )
-    ),
-}
 _TEXT = {"text", "match_only_text", "search_as_you_type", "annotated_text"}
 _TAKE_ANY_TEXT = {*_TEXT, "keyword", "token_count", "completion", "shingle", "prefix"}
-_MODEL = {"semantic_text", "semantic"}
 _EXACT = {"keyword", "wildcard", "constant_keyword", "long", "integer", "unsigned_long", "ip"}
 
 
@@ -38,7 +26,7 @@ class Field:
     in_source: bool
     stored: bool  # it has stored values or term vectors
     stored_unordered: bool  # its stored term vectors have no positions
-    timestamp: str | None  # a data stream refuses a document without this field
+    timestamp: tuple[str, str] | None  # a field and a value that a data stream insists on
     # It shares its value with a field that would refuse a made-up one, such as a date.
     rejects_artificial_docs: bool
     nested: str | None  # the path of the nested documents that hold it
@@ -69,17 +57,18 @@ class Field:
         """Whether the engine keeps what it was given, in any form that it can give back."""
         return self.in_source or self.stored
 
-    def from_top(self, query: Json) -> Json:
+    def from_top(self, query: Json, score_mode: str = "none") -> Json:
         """A query on this field, as one for the top-level documents."""
         if not self.nested:
             return query
-        return {"nested": {"path": self.nested, "query": query, "ignore_unmapped": True}}
+        options = {"score_mode": score_mode, "ignore_unmapped": True}
+        return {"nested": {"path": self.nested, "query": query, **options}}
 
     def artificial(
         self, texts: Sequence[str], routing: str, analyzer: str | None = None, **options: bool
     ) -> bytes:
         """An `_mtermvectors` entry for a made-up document that holds `texts` in this field."""
-        doc: Json = {self.timestamp: "2020-01-01T00:00:00Z"} if self.timestamp else {}
+        doc: Json = dict([self.timestamp]) if self.timestamp else {}
         if self.is_carried:
             routing, analyzer = "\n".join(texts) or " ", analyzer or self.analyzer
         else:
@@ -91,7 +80,7 @@ class Field:
 
     def by_id(self, hit: Json, **options: bool) -> bytes:
         """An `_mtermvectors` entry for this field of a real document."""
-        entry = {**address(hit), "fields": [self.name], **options}
+        entry = {**address(hit), "_index": self.index, "fields": [self.name], **options}
         # This passes over stored vectors. Those of a nested field are empty.
         if self.in_source and (self.nested or self.stored_unordered):
             entry["per_field_analyzer"] = {self.name: self.analyzer}
@@ -101,21 +90,23 @@ class Field:
 def address(hit: Json) -> Json:
     """What a request needs to find the hit's document again."""
     routing = {"routing": hit["_routing"]} if "_routing" in hit else {}
-    return {"_index": hit["_index"], "_id": hit["_id"], **routing}
+    return {"_index": hit.get("_alias", hit["_index"]), "_id": hit["_id"], **routing}
 
 
 class Mapping:
-    """The fields of one index, from its part of the reply to `_mapping/field/*`."""
+    """The fields of one index. `index` is the name by which our requests address it."""
 
-    def __init__(self, index: str, reply: Json, nested: list[str]) -> None:
-        specs: dict[str, Json] = {
-            name: spec
-            for name, entry in reply["mappings"].items()
-            for spec in entry["mapping"].values()
-        }
+    def __init__(
+        self,
+        index: str,
+        specs: dict[str, Json],
+        nested: list[str],
+        timestamp: tuple[str, str] | None,
+        analysis: Json,
+    ) -> None:
         kept = SourceFilter.read(specs.get("_source"))
-        stream = specs.get("_data_stream_timestamp", {})
-        timestamp = stream.get("timestamp_field", {}).get("name", "@timestamp")
+        # A mapping shows this one only when it is asked for its defaults.
+        has_default_search = any(key.startswith("analyzer.default_search.") for key in analysis)
         feeders: dict[str, list[str]] = {}
         keys = {name: _key(name, specs) for name in specs}
         refusing = {
@@ -123,12 +114,21 @@ class Mapping:
         }
         rejects_artificial_docs = set(refusing)
         for name, spec in specs.items():
+            # Elasticsearch's, which has no analyzer, streams its text and so cannot give it back.
+            if spec.get("type") == "match_only_text" and "analyzer" not in spec:
+                rejects_artificial_docs.add(keys[name])
             for target in as_list(spec.get("copy_to")):
                 feeders.setdefault(target, []).append(name)
                 rejects_artificial_docs |= {name} if target in refusing else set()
 
-        self.model_fields = [name for name, spec in specs.items() if spec.get("type") in _MODEL]
+        self.model_fields = [n for n, spec in specs.items() if spec.get("type") == "semantic_text"]
         self.names = frozenset(specs)
+        # Those of which `_source` holds one for each document, as numbers.
+        self.vectors = {
+            name
+            for name, spec in specs.items()
+            if _is_vector(spec) and kept.keeps(name) and not _innermost(nested, name)
+        }
         self.exact: dict[str, tuple[str, ...]] = {}  # the sources of each field of whole values
         self.fields: dict[str, Field] = {}
         for name, spec in specs.items():
@@ -139,6 +139,7 @@ class Mapping:
             if not (is_text or spec.get("type") == "keyword") or spec.get("index") is False:
                 continue
             analyzer: str = spec.get("analyzer", "default" if is_text else "keyword")
+            implied = "default_search" if has_default_search and is_text else analyzer
             self.fields[name] = Field(
                 index,
                 name,
@@ -146,11 +147,11 @@ class Mapping:
                 key,
                 sources,
                 analyzer,
-                search_analyzer=spec.get("search_analyzer") or analyzer,
+                search_analyzer=spec.get("search_analyzer") or implied,
                 in_source=all(map(kept.keeps, sources)),
                 stored=spec.get("store", False) or spec.get("term_vector", "no") != "no",
                 stored_unordered=spec.get("term_vector") in ("yes", "with_offsets"),
-                timestamp=timestamp if stream.get("enabled") else None,
+                timestamp=timestamp,
                 rejects_artificial_docs=key in rejects_artificial_docs,
                 nested=_innermost(nested, name),
             )
@@ -179,6 +180,11 @@ class Mapping:
             if reached and (field.is_text or (keywords and name == pattern)):
                 found[name] = replace(field, nested=field.nested or path)
         return found
+
+
+def _is_vector(spec: Json) -> bool:
+    is_packed = spec.get("data_type", spec.get("element_type")) in ("binary", "bit")
+    return spec.get("type") in ("knn_vector", "dense_vector") and not is_packed
 
 
 def _key(name: str, specs: dict[str, Json]) -> str:

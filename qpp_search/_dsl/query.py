@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import json
 
-from qpp_search._dsl import Json
+from qpp_search._dsl import Json, by_meaning
 from qpp_search._dsl.clause import Clause, Place, Role
 from qpp_search._dsl.leaves import clauses_of, is_constant, is_known
 from qpp_search._dsl.reasons import Unavailable
@@ -27,20 +27,14 @@ COMPOUND: dict[str, dict[str, Role]] = {
     "function_score": {"query": Role.SCORES},
     "has_child": {"query": Role.SCORES},
     "has_parent": {"query": Role.SCORES},
-    "hybrid": {"queries": Role.SCORES},
+    "hybrid": {"queries": Role.SCORES, "filter": Role.FILTERS},
     "nested": {"query": Role.SCORES},
     "pinned": {"organic": Role.SCORES},
+    "rule": {"organic": Role.SCORES},
     "script_score": {"query": Role.SCORES},
 }
 FUNCTIONS = ("function_score", "script_score")
-_BY_MEANING = {
-    *("knn", "neural", "neural_sparse", "semantic"),
-    *("sparse_vector", "text_expansion", "weighted_tokens"),
-}
-_VECTOR_SCRIPTS = (
-    *("knn_score", "cosineSimilarity", "dotProduct", "innerProduct", "hamming", "maxSim"),
-    *("l1norm", "l1Norm", "l2norm", "l2Squared", "lInfNorm", "lateInteractionScore"),
-)
+_OWN_SCORES = ("hybrid", "rule")  # their scores depend on the page's size, or are no text's
 
 
 @dataclass
@@ -50,9 +44,22 @@ class ParsedQuery:
     clauses: list[Clause] = field(default_factory=list)
     nested: set[str] = field(default_factory=set)  # paths of nested queries
     repeatable: bool = True
-    by_meaning: bool = False  # it is known to use vectors or a reranker
+    has_vectors: bool = False
+    vectors: list[tuple[str, list[float]]] = field(default_factory=list)  # those that it shows
+    is_reranked: bool = False  # by a model
     ranks: bool = False  # some clause can score one hit above another
     boosted: bool = False  # a function changes the scores that the text earned
+
+    @property
+    def by_meaning(self) -> bool:
+        """Whether it is known to use vectors or a reranker."""
+        return self.has_vectors or self.is_reranked
+
+    @property
+    def model_text(self) -> str | None:
+        """The text that its models are given, if that is one text."""
+        texts = {c.text for c in self.clauses if c.by_model and c.place.role is not Role.EXCLUDES}
+        return texts.pop() if len(texts) == 1 else None
 
     def read(self, query: Any, place: Place) -> None:
         """Take note of `query`, which is our own copy: what a probe has no use for is taken out."""
@@ -61,10 +68,10 @@ class ParsedQuery:
         if not isinstance(query, dict) or len(query) != 1:
             return
         ((kind, spec),) = query.items()
-        if kind == "hybrid" or not (kind in COMPOUND or kind == "wrapper" or is_known(kind)):
+        if kind in _OWN_SCORES or not (kind in COMPOUND or kind == "wrapper" or is_known(kind)):
             self.repeatable = False
-            # As a filter, `sltr` only logs features.
-            self.by_meaning |= kind in _BY_MEANING or (place.adds_score and kind == "sltr")
+            self.has_vectors |= kind in by_meaning.KINDS
+            self.is_reranked |= place.adds_score and kind == "sltr"  # as a filter, it only logs
         if not isinstance(spec, dict):
             return
         place = place._replace(depth=place.depth + 1)
@@ -83,9 +90,12 @@ class ParsedQuery:
         roles = [clause.place.role for clause in clauses] or [place.role]
         self.ranks |= Role.SCORES in roles and not is_constant(kind)
         self.clauses += clauses
-        for options in spec.values() if kind in _BY_MEANING else ():
-            if isinstance(options, dict):
-                self.read(options.get("filter"), place.as_role(Role.FILTERS))
+        for each in by_meaning.filters_in(spec) if kind in by_meaning.KINDS else ():
+            self.read(each, place.as_role(Role.FILTERS))
+        if kind == "knn" and place.adds_score:
+            self.vectors += by_meaning.vectors_in(spec)
+        if kind == "script" and by_meaning.has_vector_script([spec]):
+            self.repeatable = False
         if len(self.clauses) > MAX_CLAUSES:
             raise Unavailable("too_large", f"clauses ({MAX_CLAUSES:,})")
 
@@ -101,7 +111,7 @@ class ParsedQuery:
             place = place.as_role(Role.CONSTANT)._replace(scorer=place.scorer or query)
         for key, role in COMPOUND[kind].items():
             inner, here = as_list(spec.get(key)), place.as_role(role)
-            if key == "should" and not _needs_a_should(spec):
+            if key == "should" and not needs_a_should(spec):
                 here = here._replace(required=False)
             for turn, each in enumerate(inner):
                 branch = ((id(spec), turn),) if key in ("should", "queries") else ()
@@ -111,11 +121,10 @@ class ParsedQuery:
         functions = [item for item in as_list(spec.get("functions")) if isinstance(item, dict)]
         for function in functions:
             self.read(function.get("filter"), place.as_role(Role.ADJUSTS))
-        scripts = str(
-            [part.get(k) for part in (spec, *functions) for k in ("script", "script_score")]
-        )
-        if any(name in scripts for name in _VECTOR_SCRIPTS):
-            self.repeatable, self.by_meaning = False, True
+        if by_meaning.has_vector_script([spec, *functions]):
+            self.repeatable, self.has_vectors = False, True
+            if isinstance(script := spec.get("script"), dict):
+                self.vectors += by_meaning.vectors_in(script.get("params", {}))
         if "query" in spec:
             self.boosted |= place.adds_score
         else:
@@ -129,6 +138,7 @@ def _has_fixed_score(kind: str, spec: Json) -> bool:
     return kind == "constant_score" or (kind in ("has_child", "nested") and mode == "none")
 
 
-def _needs_a_should(spec: Json) -> bool:
+def needs_a_should(spec: Json) -> bool:
+    """Whether each hit of this `bool` query matches some of its `should` queries."""
     least = spec.get("minimum_should_match")
     return not (spec.get("must") or spec.get("filter")) if least is None else str(least) != "0"

@@ -39,6 +39,10 @@ MESSAGES = {
     ),
     "no_query_text": "The query shows no typed text; give it with `qpp_search.context()`.",
     "no_text_fields": "No mapped text field is searched; name one in `fields`.",
+    "unreadable_filter": (
+        "The search's {} may hide documents in a way that cannot be copied, so no second opinion "
+        "was asked for; write filters as plain queries, or set `judge`."
+    ),
     "unrepeatable": (
         "A second search scored differently, so the values cover the first page only; if this "
         "persists, look for random scores, a rescore that lowers them, or a default pipeline."
@@ -82,8 +86,8 @@ MESSAGES = {
         "routing; drop the predictors that need them, or copy the text to a plain field."
     ),
     "not_repeated": (
-        "Vector, hybrid, reranked and pipeline searches are not repeated, so the values cover the "
-        "first page only; set `judge`, or calibrate a profile on them, to get a difficulty."
+        "This search is not repeated, and the profile has no model for such searches; run "
+        "`calibrate` or `fit` again."
     ),
 }
 
@@ -93,7 +97,7 @@ PASSING = {*STRAIN, "shed", "backing_off", "fell_behind", "unknown_caller"}  # n
 LASTING = {
     *("remote_index", "ambiguous_text", "no_query_text", "result_window", "no_term_vectors"),
     *("document_too_large", "no_terms", "no_embeddings", "profile_mismatch", "no_total_frequency"),
-    "not_repeated",
+    *("unreadable_filter", "not_repeated"),
 }
 
 _logged: set[type] = set()

@@ -8,16 +8,18 @@ from msgspec import json
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.call import as_param
-from qpp_search._dsl.clause import Place, Role
+from qpp_search._dsl.clause import Clause, Place, Role
 from qpp_search._dsl.endpoints import endpoint_of
+from qpp_search._dsl.leaves import checked_text
+from qpp_search._dsl.pipeline import Pipeline
 from qpp_search._dsl.query import ParsedQuery
 from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.retrievers import RANKERS, Retrieval
 from qpp_search._dsl.source import SourceFilter, as_list
 
 MAX_ITEMS = 1000  # in one `_msearch`
 MAX_BODY_BYTES = 10 * 2**20
 
-_RANKERS = ("knn", "retriever", "rank", "sub_searches")
 _encode = json.Encoder(enc_hook=str, decimal_format="number").encode
 _URL_QUERY = {"q": "query", "df": "default_field", "analyzer": "analyzer"}
 
@@ -32,8 +34,16 @@ def page_mark(response: Json) -> int | None:
 
 def snapshot(reply: Any) -> bytes:
     """A copy of the parts of a reply that we read. Its aggregations may be large."""
-    read = ("hits", "_shards", "timed_out", "error", "responses")
+    read = ("hits", "_shards", "timed_out", "error", "ext", "responses")
     return _encode({key: reply[key] for key in read if key in reply})
+
+
+def ubi_in(message: Json) -> dict[str, str]:
+    """The plain values in the `ext.ubi` of a request or a response."""
+    ext = message.get("ext")
+    ubi = ext.get("ubi") if isinstance(ext, dict) else None
+    given = ubi.items() if isinstance(ubi, dict) else ()
+    return {name: str(value) for name, value in given if isinstance(value, str | int)}
 
 
 @dataclass(slots=True)
@@ -79,6 +89,8 @@ class Search:
         self.body: Json = {}
         self.template: Json | None = None
         self.parsed = ParsedQuery()
+        self.own_pipeline: Any = None  # a name, or a definition
+        self.pipeline = Pipeline()  # the one that it goes through, once that is known
         self.first_page = False
         self.skip: Unavailable | None = None
         self.unranked: Unavailable | None = None  # why its hits, if it has any, cannot be judged
@@ -95,13 +107,21 @@ class Search:
         """The search that its template stands for."""
         return Search(SearchRequest(self.index, self.params, json.encode(body), self.multi))
 
+    def goes_through(self, pipeline: Pipeline) -> None:
+        """Take note of its pipeline."""
+        self.pipeline = pipeline
+        if pipeline.edits_hits:
+            self.source = SourceFilter(False)
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the request alone shows that it may be sent again."""
+        return self.parsed.repeatable and self.own_pipeline in (None, "_none")
+
     @property
     def ubi(self) -> dict[str, str]:
-        """The plain values in the request's `ext.ubi`."""
-        ext = self.body.get("ext")
-        ubi = ext.get("ubi") if isinstance(ext, dict) else None
-        given = ubi.items() if isinstance(ubi, dict) else ()
-        return {name: str(value) for name, value in given if isinstance(value, str | int)}
+        """See `ubi_in`."""
+        return ubi_in(self.body)
 
     @property
     def pit(self) -> str | None:
@@ -141,46 +161,30 @@ class Search:
         if "q" in self.params:
             given = {_URL_QUERY[key]: self.params[key] for key in _URL_QUERY.keys() & self.params}
             query = {"query_string": given}
-        parsed.read(query, Place())
+        retrieval = Retrieval(query, body)
+        self.query = retrieval.query
+        parsed.read(self.query, Place())
         parsed.read(body.get("post_filter"), Place(Role.FILTERS))
-        self._read_rescorers(body.get("rescore"))
-        self._read_retriever(body.get("retriever"))
-        self._read_filters(as_list(body.get("knn")))
+        self._read_rescorers(retrieval.rescorers)
         self.own_pipeline = self._option("search_pipeline")
-        if (
-            any(name in body for name in _RANKERS)
-            or self.own_pipeline not in (None, "_none")
-            or body.get("ext", {}).keys() - {"ubi"}
-        ):
+        extensions = body.get("ext", {})
+        if any(name in body for name in RANKERS) or extensions.keys() - {"ubi"}:
             parsed.repeatable = False
-            parsed.by_meaning |= bool(body.get("knn")) or "rerank" in (body.get("ext") or ())
+        reranked = retrieval.reranked
+        if "rerank" in extensions:
+            reranked.append(extensions["rerank"].get("query_context", {}).get("query_text"))
+        parsed.is_reranked |= bool(reranked)
+        for text in map(checked_text, filter(None, reranked)):
+            parsed.clauses.append(Clause(Place(Role.ADJUSTS), body, (), text, by_model=True))
 
-    def _read_rescorers(self, rescorers: Any) -> None:
+    def _read_rescorers(self, rescorers: list[Json]) -> None:
         parsed = self.parsed
-        for rescorer in as_list(rescorers):
+        for rescorer in rescorers:
             query = rescorer.get("query", {}).get("rescore_query")
             parsed.boosted = True
             parsed.read(query, Place(Role.ADJUSTS))
             parsed.repeatable &= rescorer.keys() <= {"query", "window_size"}
-            parsed.by_meaning |= "learning_to_rank" in rescorer or "sltr" in (query or ())
-
-    def _read_filters(self, owners: list[Json]) -> None:
-        for owner in owners:
-            for query in as_list(owner.get("filter")):
-                self.parsed.read(query, Place(Role.FILTERS))
-
-    def _read_retriever(self, retriever: Any) -> None:
-        pending = as_list(retriever)[:]
-        while pending:
-            for kind, spec in pending.pop().items():
-                if kind == "retriever":
-                    pending.append(spec)
-                elif isinstance(spec, dict):
-                    self.parsed.read(spec.get("query"), Place())
-                    self._read_filters([spec])
-                    self._read_rescorers(spec.get("rescore"))
-                    self.parsed.by_meaning |= kind in ("knn", "text_similarity_reranker")
-                    pending += as_list(spec.get("retrievers", spec.get("retriever")))
+            parsed.is_reranked |= "learning_to_rank" in rescorer or "sltr" in (query or ())
 
     def _sorted_by_score(self) -> bool:
         in_url = [key.partition(":") for key in self.params.get("sort", "").split(",") if key]

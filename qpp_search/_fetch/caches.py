@@ -9,7 +9,8 @@ from msgspec import json
 from qpp_search._dsl import Json
 from qpp_search._dsl.reasons import PASSING
 from qpp_search._fetch.corpus import Analysis, Corpus
-from qpp_search._fetch.layout import IndexLayout, Scope, load_layout, pit_scope
+from qpp_search._fetch.layout import IndexLayout, Scope
+from qpp_search._fetch.layout_loader import load_layout, pit_scope
 from qpp_search._fetch.lru import Cache
 from qpp_search._fetch.steps import Steps, resumed
 from qpp_search._fetch.top_ranking import TopRanking

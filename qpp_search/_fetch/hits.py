@@ -23,6 +23,10 @@ class TopHits:
     def __getitem__(self, ranks: slice) -> TopHits:
         return TopHits(self.hits[ranks], self.kept)
 
+    def through(self, alias: str | None) -> TopHits:
+        """The same hits, whose documents are asked for by that name."""
+        return TopHits([hit | {"_alias": alias} for hit in self.hits], self.kept) if alias else self
+
 
 def holds(kept: SourceFilter, field: Field) -> bool:
     """Whether hits under this filter hold all of the field's text."""

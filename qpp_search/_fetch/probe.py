@@ -14,7 +14,7 @@ from qpp_search._fetch.steps import SearchCall, Steps, ask
 # What decides the ranking. All else, `ext.ubi` and paging included, stays out of a probe.
 _RANKING_KEYS = {
     *("query", "post_filter", "min_score", "indices_boost", "rescore", "sort", "timeout"),
-    *("runtime_mappings", "derived", "search_pipeline"),
+    *("runtime_mappings", "derived"),
 }
 _ITEM_PARAMS = {
     *SCOPE_PARAMS,
@@ -23,7 +23,7 @@ _ITEM_PARAMS = {
 _RANKING_PARAMS = {
     *_ITEM_PARAMS,
     *("q", "df", "analyzer", "analyze_wildcard", "default_operator", "lenient", "sort", "timeout"),
-    *("search_pipeline", "max_concurrent_shard_requests", "pre_filter_shard_size"),
+    *("max_concurrent_shard_requests", "pre_filter_shard_size"),
 }
 _SCORES = ("hits.hits._score",)
 _ADDRESSES = tuple(
@@ -76,6 +76,5 @@ def search_again(
         body = body | {"pit": {"id": search.pit}}  # `keep_alive` would extend its life
     allowed = _RANKING_PARAMS if url_query else _ITEM_PARAMS
     params = {name: value for name, value in search.params.items() if name in allowed}
-    if not (params | body).get("search_pipeline"):
-        body = body | layout.pipeline_override
+    body = body | layout.pipeline_override | search.pipeline.stand_in
     return (yield from ask(SearchCall(purpose, search.index, params, body, keep, search.multi)))

@@ -6,7 +6,8 @@ from itertools import count
 import mmh3
 
 from qpp_search._dsl import Json
-from qpp_search._fetch.steps import SearchCall, Steps, all_of, ask
+from qpp_search._dsl.reasons import Unavailable
+from qpp_search._fetch.steps import SearchCall, Steps, ask, together, unwrap
 
 
 def count_shards(index: str | None, pipeline_override: Json, params: dict[str, str]) -> Steps[int]:
@@ -36,12 +37,14 @@ def routing_keys(
     for slots in dict.fromkeys((max(spread or default, shards), default, shards)):
         keys = _keys(shards, slots)
         routings = (keys[0], ",".join(keys))
-        by_one, by_all = yield from all_of(
+        by_one, by_all = yield from together(
             count_shards(index, pipeline_override, {"routing": r}) for r in routings
         )
-        if by_one > 1:
+        if isinstance(by_one, Unavailable) and by_one.code == "unsupported":
+            break  # an index of time series takes no key
+        if unwrap(by_one) > 1:
             break  # with a `routing_partition_size`, a key reaches several shards
-        if by_all == shards:
+        if unwrap(by_all) == shards:
             return keys
     return ()
 

@@ -32,7 +32,8 @@ class Subject:
     exact: list[str] = field(default_factory=list)  # the paths of whole values that it may equal
     loose: Loose = Loose.NO
     untyped: set[int] = field(default_factory=set)  # the `id` of each query that adds other scores
-    calls_model: bool = False
+    calls_model: bool = False  # by the kind of a field that it searches
+    scores_words: bool = False  # a lexical query for the text adds to the score
     has_unmapped_text: bool = False  # it has no text, but seeks some in a field that may be new
     unsurveyed: list[TextField] = field(default_factory=list)
     wants_labels: bool = False  # their survey must tell which of them hold labels
@@ -54,6 +55,7 @@ class Subject:
 
 def subject_of_query(parsed: ParsedQuery, told: str | None) -> Subject:
     """With no mapping, only a query that is made for a search box surely holds typed text."""
+    told = told or parsed.model_text
     possible = [clause for clause in parsed.clauses if clause.may_be_typed and clause.text]
     text = told or only_text(possible)
     is_sure = bool(told) or any(clause.broad for clause in possible)
@@ -67,10 +69,13 @@ class SubjectFinder:
 
     def __init__(self, layout: IndexLayout, parsed: ParsedQuery, chosen: tuple[str, ...] | None):
         self._layout, self._clauses, self._nested = layout, parsed.clauses, frozenset(parsed.nested)
+        self._parsed = parsed
         self._chosen = resolve(layout, chosen, self._nested, True).texts if chosen else None
         self._unsurveyed: dict[int, TextField] = {}
         self._wants_labels = False
-        self._named = {c: self._resolve(c.fields) for c in self._clauses if c.text is not None}
+        lexical = (c for c in self._clauses if c.text is not None and not c.by_model)
+        self._named = {clause: self._resolve(clause.fields) for clause in lexical}
+        self._calls_model = any(named.calls_model for named in self._named.values())
         self._searched = {
             target.key: target
             for clause, named in self._named.items()
@@ -80,7 +85,8 @@ class SubjectFinder:
     def find(self, told: str | None) -> Subject:
         """The text that was `told` outranks the query's."""
         sought = {c: each for c in self._named if c.may_be_typed and (each := self._sought(c))}
-        texts = typed_texts(sought, any(clause.matches_all for clause in self._clauses))
+        told = told or self._parsed.model_text
+        texts = self._typed_texts(sought)
         text = told or (texts[0] if len(texts) == 1 else None)
         typed = self._typed([told], sought) if told else []
         if not any(clause.place.required and clause in sought for clause in typed):
@@ -94,16 +100,30 @@ class SubjectFinder:
         )
         if len(texts) > 1 and not told:
             subject.problem = Unavailable("ambiguous_text")
-        subject.calls_model = any(named.calls_model for named in self._named.values())
+        subject.calls_model = self._calls_model
+        subject.scores_words = any(self._scores_words(clause) for clause in typed)
         filters = filter_clauses(self._clauses, set(typed))
         subject.filters = _names(filter(self._is_mapped, filters))
-        self._add_fields(subject, [c for c in typed if c.place.adds_score] or typed)
+        lexical = [clause for clause in typed if not clause.by_model]
+        scoring = [clause for clause in lexical if clause.place.adds_score]
+        self._add_fields(subject, scoring or ([] if self._parsed.has_vectors else lexical))
         if any(clause.place.adds_score and clause in sought for clause in typed):
             others = {id(clause.node) for clause in self._clauses if clause.place.adds_score}
             subject.untyped = others - {id(clause.node) for clause in typed}
         subject.unsurveyed = list(self._unsurveyed.values())
         subject.wants_labels = self._wants_labels
         return subject
+
+    def _typed_texts(self, sought: dict[Clause, Sought]) -> list[str]:
+        if asked := {c.text or "": None for c in self._clauses if c.by_model and c.may_be_typed}:
+            return list(asked)
+        # A vector stands where the text would be, unless a lexical query is its alternative.
+        is_vector = self._parsed.has_vectors and not any(c.place.branches for c in sought)
+        return typed_texts(sought, is_vector or any(c.matches_all for c in self._clauses))
+
+    def _scores_words(self, clause: Clause) -> bool:
+        named = self._named.get(clause)
+        return clause.place.role is Role.SCORES and bool(named and named.texts)
 
     def _resolve(self, patterns: tuple[str, ...]) -> Named:
         return resolve(self._layout, patterns, self._nested)
@@ -139,6 +159,8 @@ class SubjectFinder:
         seeking = _seeking(self._clauses, texts)
 
         def is_value(clause: Clause) -> bool:
+            if clause.by_model:
+                return False
             if clause.place.role is Role.FILTERS:
                 return clause.text not in texts or not self._named[clause].texts
             if clause.broad and clause.place.role is Role.MUTE:
@@ -146,7 +168,8 @@ class SubjectFinder:
             insists = clause.place.required and not clause.place.branches
             return insists and (clause not in sought or sought[clause].is_label)
 
-        return [clause for clause in seeking if not is_value(clause)] or seeking
+        typed = [clause for clause in seeking if not is_value(clause)]
+        return typed if typed or self._parsed.has_vectors else seeking
 
     def _is_mapped(self, clause: Clause) -> bool:
         """A user may have typed a colon, and what they type must not be logged as a field."""

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from qpp_search._dsl.analyzers import WordReading, word_reading
+from qpp_search._dsl.clause import Clause
 from qpp_search._dsl.mapping import Field
 from qpp_search._dsl.source import matches
 from qpp_search._fetch.layout import Index, IndexLayout
@@ -110,6 +111,11 @@ def resolve(
             layout.named.clear()
         named = layout.named[key] = Named(texts, tuple(exact), model)
     return named
+
+
+def calls_model(layout: IndexLayout, clause: Clause) -> bool:
+    """Whether a model is given its text, by the kind of field that it searches."""
+    return clause.text is not None and resolve(layout, clause.fields, frozenset()).calls_model
 
 
 def _text_fields(

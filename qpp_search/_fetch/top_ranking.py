@@ -118,4 +118,4 @@ class TopRanking:
             if search.first_page or (page.hits and len(probed.scores) > search.offset):
                 return True
         # Nothing to compare. A pipeline that we cannot see may hide documents that the probe found.
-        return not layout.pipeline_override or bool(search.own_pipeline) or not len(probed.scores)
+        return not (layout.hides_pipeline and search.own_pipeline is None and len(probed.scores))

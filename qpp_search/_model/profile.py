@@ -101,7 +101,8 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
             is_another = mark is not None and abs(mark - meaning.mark) > _SAME_MARK
             if not (seems_to if is_another else self.helps.get("embedder", seems_to)):
                 evidence = replace(evidence, meaning=None)
-        doubted = evidence.judge_scores is not None and evidence.repeatable
+        has_other = evidence.repeatable or (evidence.opinion and "dense" in self.models)
+        doubted = evidence.judge_scores is not None and has_other
         if doubted and not self.helps.get("judge", evidence.judge_suits):
             evidence = replace(evidence, judge_scores=None)
         return evidence

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qpp_search._model.features import judged, meaning, order, scores, terms
+from qpp_search._model.features import judged, meaning, opinion, order, scores, terms
 from qpp_search._model.features.group import DEEP, TOP, FeatureGroup
 from qpp_search.predictors._evidence import Evidence, TermMatch
 from qpp_search.predictors._geometry import Floats
@@ -31,6 +31,9 @@ GROUPS: dict[str, FeatureGroup[Any]] = {
     "held_draws": terms.DRAWS.on("held"),
     "held_query": terms.QUERY.on("held"),
     "held_setting": terms.SETTING.on("held"),
+    "page_shape": opinion.PAGE,
+    "opinion": opinion.OPINION,
+    "nearness": opinion.NEARNESS,
 }
 HELPERS = {"judge", "embedder"}  # the inputs that a language model gives
 
@@ -53,6 +56,13 @@ LEXICAL = ("shape", "content_hits", "content_draws", "content_query", "setting",
 _JUDGED = ("judged", "content_fused")
 _FIRST = ("shape", "hits", "draws", "query")
 _HELD = ("shape", "held_hits", "held_draws", "held_query", "held_setting")
+_COMPARED = ("page_shape", "opinion", "content_query", "content_hits", "setting", "order", "leads")
+OPINIONS = (
+    "hybrid_vectors",
+    "dense_vectors",
+    "hybrid",
+    "dense",
+)  # the views that read a second opinion
 _FULL = {"deep", "terms"}
 # The richest comes first.
 VIEWS = {
@@ -62,6 +72,10 @@ VIEWS = {
     "full": View(DEEP, _FULL, LEXICAL, _FIRST),
     "held": View(DEEP, {"deep", "held"}, _HELD),
     "judge": View(TOP, {"judge"}, ("judged",), ("judged",)),
+    "hybrid_vectors": View(TOP, {"shared_opinion", "terms", "distances"}, (*_COMPARED, "nearness")),
+    "dense_vectors": View(TOP, {"opinion", "terms", "distances"}, (*_COMPARED, "nearness")),
+    "hybrid": View(TOP, {"shared_opinion", "terms"}, _COMPARED),
+    "dense": View(TOP, {"opinion", "terms"}, _COMPARED),
     "page_terms": View(TOP, {"page", "terms"}, LEXICAL, _FIRST),
     "scores": View(DEEP, {"deep"}, ("shape",), ("shape",)),
     "page": View(TOP, {"page"}, ("shape",), ("shape",)),
@@ -85,6 +99,9 @@ def views_of(evidence: Evidence) -> list[str]:
         "held": _has_totals(evidence.held or evidence.content),
         "judge": judge is not None and len(judge) and np.isfinite(judge).all(),
         "embedder": evidence.meaning,
+        "shared_opinion": evidence.opinion and evidence.opinion.is_shared,
+        "opinion": evidence.opinion and not evidence.opinion.is_shared,
+        "distances": evidence.opinion and opinion.has_nearness(evidence.opinion),
         "vector": not evidence.repeatable,
     }
     return [name for name, view in VIEWS.items() if all(has[need] for need in view.needs)]
@@ -117,7 +134,22 @@ class FeatureInputs:
     def content(self) -> terms.Match:
         """The same, for the words that carry its content."""
         assert self.evidence.content
+        if self.evidence.opinion:
+            return self.comparison.match
         return terms.Match(self.evidence.content, self.curve)
+
+    @cached_property
+    def comparison(self) -> opinion.Comparison:
+        """The page beside a second opinion, whose scores then stand for those of the words."""
+        assert self.evidence.content
+        assert self.evidence.opinion
+        return opinion.Comparison(self.scores, self.evidence.content, self.evidence.opinion)
+
+    @property
+    def nearness(self) -> opinion.Nearness:
+        """How near the query's vector is to the hits'."""
+        assert self.evidence.opinion
+        return opinion.Nearness(self.evidence.opinion)
 
     @cached_property
     def held(self) -> terms.Match:

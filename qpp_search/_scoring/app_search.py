@@ -53,7 +53,7 @@ class AppSearch:
         """Whether it is unlikely to have a ranking to judge, and so costs next to nothing."""
         search, parsed = self.search, self.search.parsed
         has_text = self.told or any(each.may_be_typed and each.text for each in parsed.clauses)
-        only_filters = parsed.repeatable and not has_text and search.template is None
+        only_filters = search.is_repeatable and not has_text and search.template is None
         return bool(search.skip or search.unranked or only_filters)
 
     def told_text(self, search: Search | None) -> str | None:

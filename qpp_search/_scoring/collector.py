@@ -1,6 +1,6 @@
 """The requests that one search needs, in as few rounds as they allow.
 
-1. Beside the app's search: the probe and, unless it is known, the query's analysis.
+1. Beside the app's search: the probe or a second opinion, and the query's analysis if it is new.
 2. For top hits that are not cached: their new words, or their vectors and then their new terms.
 
 The first search on an index loads its layout before that.
@@ -20,13 +20,16 @@ from qpp_search._fetch.hits import (
     text_paths,
 )
 from qpp_search._fetch.layout import IndexLayout, Lease
+from qpp_search._fetch.pipelines import find_pipeline
 from qpp_search._fetch.probe import probe
+from qpp_search._fetch.second_opinion import second_opinion
 from qpp_search._fetch.steps import Steps, together
 from qpp_search._fetch.subject import SubjectFinder, subject_of_query
 from qpp_search._fetch.survey import survey
 from qpp_search._fetch.templates import render
 from qpp_search._fetch.top_ranking import TopRanking
 from qpp_search._fetch.views import view_query
+from qpp_search._model.features.opinion import OPINION_DEPTH
 from qpp_search._scoring.app_search import AppSearch
 from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.hit_reader import HitReader
@@ -106,7 +109,7 @@ class EvidenceCollector:
         if layout and (top := self.top.hits()).hits:
             found, caches = self.found, self._caches
             reader = HitReader(found, search, layout, self._options, caches, self._identity)
-            yield from reader.read(top)
+            yield from reader.read(top.through(layout.alias))
 
     def _read_for_the_log(self) -> Steps[None]:
         """A search that is skipped still has its text and its filters logged."""
@@ -125,49 +128,52 @@ class EvidenceCollector:
 
     def _read(self, layout: IndexLayout | None) -> Findings:
         """What the search is about, as far as `layout` tells."""
-        parsed, options = self.search.parsed, self._options
+        search, parsed, options = self.search, self.search.parsed, self._options
         if layout is None:
-            return Findings(subject_of_query(parsed, self._told), parsed.repeatable)
-        unseen_pipeline = layout.has_pipeline and not self.search.own_pipeline
-        repeatable = parsed.repeatable and not unseen_pipeline
+            return Findings(subject_of_query(parsed, self._told), search.is_repeatable)
+        repeatable = parsed.repeatable and not search.pipeline.reorders
         if layout.problem:
             return Findings(subject_of_query(parsed, self._told), repeatable, [layout.problem])
         subject = SubjectFinder(layout, parsed, options.fields).find(self._told)
         found = Findings(subject, repeatable and not subject.calls_model)
         if subject.problem:
             found.problems.append(subject.problem)
-        elif found.repeatable or options.judge:
+        else:
             found.problems += [Unavailable("no_query_text")] if subject.text is None else []
             found.problems += [Unavailable("no_text_fields")] if not subject.readings else []
         return found
 
     def _first_round(self, layout: IndexLayout) -> Steps[None]:
         """A new field is surveyed beside the rest, which is asked again if a guess was wrong."""
+        self.search.goes_through((yield from find_pipeline(self.search, layout)))
         found = self.found = self._read(layout)
         subject, asked = found.subject, self._options.predictor_needs
         if not subject.may_have_text:
             yield from self._check_page()
         embeddings_do = self._options.vector_field and not (asked.documents or asked.query)
-        readings = [] if embeddings_do and not found.repeatable else subject.readings
+        readings = subject.readings if found.repeatable or subject.text or not embeddings_do else []
         branches: list[Steps[Any]] = [
             self._probe(layout),
             self._probe_bare(layout),
             self._probe_texts(layout),
+            self._second_opinion(layout),
             *(view_query(each, subject.text, self._caches, self._identity) for each in readings),
         ]
         if subject.unsurveyed:
             branches.append(survey(layout, subject.unsurveyed, subject.wants_labels))
-        probed, bare, deep_hits, *analyses = yield from together(branches)
+        probed, bare, deep_hits, opinion, *analyses = yield from together(branches)
         if subject.unsurveyed and self.found.had(analyses.pop()):
             found = self.found = self._read(layout)
             if not found.subject.asks_as(subject):
                 return (yield from self._first_round(layout))
             readings = found.subject.readings[: len(readings)]
+            (opinion,) = yield from together([self._second_opinion(layout)])
         yield from self.top.await_page()
         if problem := self.top.accept(probed, layout):
             found.problems.append(problem)
             found.repeatable &= problem.code != "unrepeatable"
         found.bare, found.deep_hits = found.had(bare), deep_hits
+        found.opinion = found.had(opinion)
         for reading, result in zip(readings, analyses, strict=True):
             if viewed := found.had(result):
                 view, moved = viewed
@@ -195,6 +201,14 @@ class EvidenceCollector:
         if not (self._options.embedding and self.found.repeatable and subject.text):
             return None
         return (yield from self.top.probe_texts(layout, text_paths(subject.targets)))
+
+    def _second_opinion(self, layout: IndexLayout) -> Steps[Ranking | None]:
+        subject, page = self.found.subject, self.top.first_page
+        is_wanted = not self.found.repeatable and self.search.first_page and subject.text
+        # Until the fields are surveyed, a filter's value may pass for the text.
+        if not (is_wanted and subject.readings) or subject.unsurveyed or (page and not page.hits):
+            return None
+        return (yield from second_opinion(self.search, subject, layout, OPINION_DEPTH))
 
     def _doubts(self, layout: IndexLayout) -> bool:
         """Whether this search shows that the layout may be out of date."""

@@ -3,12 +3,16 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
+from qpp_search._dsl import Json
 from qpp_search._fetch.views import FieldView
+from qpp_search._model.features.group import TOP
 from qpp_search._model.profile import Profile
 from qpp_search._scoring.collector import EvidenceCollector
 from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.word_match import WordMatch, documents_of
-from qpp_search.predictors._evidence import Evidence
+from qpp_search.predictors._evidence import Evidence, Opinion
 
 
 def evidence_of(collector: EvidenceCollector, profile: Profile) -> Evidence | None:
@@ -28,7 +32,17 @@ def evidence_of(collector: EvidenceCollector, profile: Profile) -> Evidence | No
         ranges=profile.ranges,
     )
     _add_words(evidence, found)
+    evidence.opinion = _opinion(found, ranking.hits[:TOP])
     return evidence
+
+
+def _opinion(found: Findings, served: list[Json]) -> Opinion | None:
+    if found.opinion is None:
+        return None
+    ranks = {(hit["_index"], hit["_id"]): rank for rank, hit in enumerate(found.opinion.hits)}
+    places = [ranks.get((hit.get("_index"), hit.get("_id")), math.inf) for hit in served]
+    is_shared = found.subject.scores_words
+    return Opinion(found.opinion.scores, np.array(places, float), is_shared, found.distances)
 
 
 def _add_words(evidence: Evidence, found: Findings) -> None:

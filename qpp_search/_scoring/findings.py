@@ -20,6 +20,8 @@ class Findings:
     repeatable: bool  # False once the search is known to be one that we cannot repeat
     problems: list[Unavailable] = field(default_factory=list)  # in no order
     bare: Ranking | None = None  # scored by the typed text alone
+    opinion: Ranking | None = None  # of a plain search, for one that is not repeated
+    distances: Floats | None = None  # see `Opinion`
     views: list[FieldView] = field(default_factory=list)
     values: list[tuple[str, ...]] = field(default_factory=list)  # each hit's keywords and numbers
     has_unread_rest: bool = False  # a typed word may be in the part of a hit that was cut off

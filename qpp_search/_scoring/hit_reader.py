@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+import numpy as np
+
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.search import Search
 from qpp_search._fetch.caches import Caches
@@ -10,7 +12,7 @@ from qpp_search._fetch.held_words import fetch_equal, fetch_held
 from qpp_search._fetch.hits import TopHits, read_embeddings, read_texts, read_values
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.relatives import has_relatives, with_relatives
-from qpp_search._fetch.steps import Steps, together
+from qpp_search._fetch.steps import Steps, together, unwrap
 from qpp_search._fetch.survey import Grain
 from qpp_search._fetch.vectors import fetch_vectors
 from qpp_search._fetch.views import FieldView
@@ -18,6 +20,7 @@ from qpp_search._model.features.group import TOP
 from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.typed_words import typed_words
+from qpp_search.predictors._geometry import cosine_distances
 
 _LONGEST_VALUE = 100  # characters of a text that may be an article number or the like
 
@@ -39,6 +42,8 @@ class HitReader:
         branches = [self._embeddings(top[:points], field)] if field and points else []
         if self.found.subject.readings:
             branches.append(self._words(top))
+        if self.found.opinion and len(self.search.parsed.vectors) == 1:
+            branches.append(self._distances(top[:TOP], *self.search.parsed.vectors[0]))
         for result in (yield from together(branches)):
             self.found.had(result)
 
@@ -106,6 +111,17 @@ class HitReader:
 
     def _embeddings(self, top: TopHits, path: str) -> Steps[None]:
         self.found.embeddings = yield from read_embeddings(top, path)
+
+    def _distances(self, top: TopHits, path: str, asked: list[float]) -> Steps[None]:
+        """The verdict can do without, if some hit has no vector or none is kept."""
+        if not all(path in index.mapping.vectors for index in self.layout.indices.values()):
+            return
+        (vectors,) = yield from together([read_embeddings(top, path)])
+        if isinstance(vectors, Unavailable) and vectors.code == "no_embeddings":
+            return
+        if (rows := unwrap(vectors)).shape[1] == len(asked):
+            distances = cosine_distances(np.vstack([np.array(asked, np.float64), rows]))
+            self.found.distances = distances if len(distances) > len(rows) else None
 
     def _texts(self, judged: TopHits) -> Steps[None]:
         found, deep = self.found, self.found.deep_hits

@@ -9,6 +9,8 @@ from qpp_search._dsl import Json
 from qpp_search._dsl.call import AppCall
 from qpp_search._dsl.ranking import served_hits, total_hits
 from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.search import ubi_in
+from qpp_search._dsl.source import texts_at
 from qpp_search._fetch.layout import Lease
 from qpp_search._fetch.text_fields import TextField
 from qpp_search._model.profile import Profile, Verdict
@@ -57,9 +59,9 @@ class ScoredSearch:
         response: Json,
     ) -> ScoredSearch:
         """With what is this search's own, and no equal search's. That includes the block's id."""
-        told = ubi | call.context
+        told = ubi_in(response) | ubi | call.context  # the UBI plugin makes an id if none is sent
         block["query_id"] = _id_or_new(told.get("query_id"))
-        hit_ids = [hit["_id"] for hit in served_hits(response) if "_id" in hit]
+        hit_ids = _object_ids(served_hits(response), ubi.get("object_id_field"))
         scored = cls(block, call.timestamp, index, None, told.get("application"), hit_ids)
         scored.total_hits = total_hits(response)
         return scored
@@ -95,6 +97,13 @@ def empty_block(options: Options, reason: Unavailable) -> Prediction:
     block = make_block(assessment, options, options.profile_for())
     block["query_id"] = _id_or_new(given_context.get({}).get("query_id"))
     return block
+
+
+def _object_ids(hits: list[Json], field: str | None) -> list[str]:
+    """As UBI's click events name them."""
+    named = (texts_at(hit.get("_source", {}), (field,)) if field else () for hit in hits)
+    ids = (own[0] if own else hit.get("_id") for hit, own in zip(hits, named, strict=True))
+    return [each for each in ids if each is not None]
 
 
 def _id_or_new(query_id: str | None) -> str:

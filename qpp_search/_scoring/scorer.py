@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from qpp_search._context import hand_to_captures
 from qpp_search._dsl.call import AppCall
 from qpp_search._dsl.endpoints import responses_in
 from qpp_search._dsl.reasons import Unavailable, internal_error
@@ -64,7 +65,9 @@ class Scorer:
                 await self.excuse(call.path, fault, reply)
             else:
                 searches.serve([reply])
-                await self._finish(searches, first, inline_deadline(self.options.deadline, call))
+                ends = inline_deadline(self.options.deadline, call)
+                for scored in await self._finish(searches, first, ends):
+                    hand_to_captures(scored.block)
 
         first = fault = None
         try:
@@ -101,6 +104,7 @@ class Scorer:
         """Give the responses of a call that is not scored a block that says why."""
         for response in () if self.options.background else responses_in(reply, url):
             response["qpp"] = empty_block(self.options, reason)
+            hand_to_captures(response["qpp"])
 
     async def hang_up(self) -> None:
         """Give up late replies, and close our connections. The scorer stays usable."""

@@ -15,7 +15,7 @@ from qpp_search._scoring.findings import Findings
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.record import sketch_of
 from qpp_search._scoring.result import Assessment, ScoredSearch, make_block
-from qpp_search._scoring.trust import is_trusted, lacks_of
+from qpp_search._scoring.trust import is_trusted, is_whole, lacks_of
 from qpp_search.predictors._evidence import Evidence
 from qpp_search.predictors._geometry import Floats
 
@@ -38,6 +38,8 @@ def score(
         assessment = Assessment("skipped" if collector.skip or not problems else "error", reason)
     else:
         problems += [Unavailable("incomplete_results")] if is_incomplete(response) else []
+        if not is_whole(problems):
+            evidence.opinion = None
         lacks = lacks_of(evidence, problems)
         trusted = is_trusted(evidence, lacks, profile)
         problems += lacks
@@ -89,8 +91,8 @@ def _assess(
     if needs.documents or (needs.points and not options.vector_field):
         cut = (view for view in found.views if view.vectors and view.vectors.is_cut)
         problems += [Unavailable("document_too_large", view.reading.target.name) for view in cut]
-    if not found.repeatable:
-        problems.append(Unavailable("not_repeated"))
+    if not (found.repeatable or problems) and verdict.difficulty is None:
+        problems.append(Unavailable("not_repeated" if evidence.content else "no_terms"))
 
     some = verdict.difficulty is not None or len(nulls) < len(values) or not found.repeatable
     status: Status = "ok" if not problems else "partial" if some else "error"

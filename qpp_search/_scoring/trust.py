@@ -9,7 +9,7 @@ from qpp_search._model.profile import Profile
 from qpp_search._model.views import views_of
 from qpp_search.predictors._evidence import Evidence
 
-# A search that is never repeated is judged by its page alone, so only these take anything from it.
+# A search that is never repeated may be judged by its page alone, from which only these take.
 _OF_THE_PAGE = {"incomplete_results", "fell_behind", "unrepeatable"}
 
 
@@ -24,6 +24,11 @@ def lacks_of(evidence: Evidence, problems: list[Unavailable]) -> list[Unavailabl
         # So the window holds 100 scores, if not a predictor's 1,000.
         return [problem for problem in lacks if problem.code != "result_window"]
     return lacks or [Unavailable("no_terms")]
+
+
+def is_whole(problems: list[Unavailable]) -> bool:
+    """Whether all the words and scores came."""
+    return all(problem.code == "no_embeddings" for problem in problems)
 
 
 def is_trusted(evidence: Evidence, lacks: list[Unavailable], profile: Profile) -> bool:

@@ -12,13 +12,13 @@ from qpp_search.inputs._text import File, json_error, read_lines
 
 if TYPE_CHECKING:
     from qpp_search._dsl.clause import Clause
-    from qpp_search._dsl.query import ParsedQuery
+    from qpp_search._dsl.search import Search
 
 MAX_TEMPLATE = 1_000_000  # characters
 MAX_NESTING = 100
 
 # Ours, Search Relevance Workbench's and Quepid's.
-_PLACEHOLDER = re.compile(r"\{\{\s*query\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\{\{\s*query(?:Text)?\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
 _PROBE = "probe"
 _VARIABLE = re.compile(r"\{\{[#^]?\s*[\w.]+\s*\}\}")
 _QUERY_STRING_SYNTAX = re.compile(r'[-+=&|!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b')
@@ -97,15 +97,15 @@ class Template:
 
     def typed_clauses(self) -> list[Clause]:
         """Those that seek the text."""
-        clauses = (clause for clause in self.parsed().clauses if clause.may_be_typed)
+        clauses = (clause for clause in self.as_search().parsed.clauses if clause.may_be_typed)
         return [clause for clause in clauses if _PROBE in (clause.text or "")]
 
-    def parsed(self) -> ParsedQuery:
+    def as_search(self) -> Search:
         """What the wrapper makes of such a search."""
         from qpp_search._dsl.search import Search, SearchRequest
 
         body = json.dumps(self.body(_PROBE), default=str).encode()
-        return Search(SearchRequest("", {}, body, multi=False)).parsed
+        return Search(SearchRequest("", {}, body, multi=False))
 
 
 def _check(source: dict[str, Any], name: str, if_no_placeholder: str) -> None:

@@ -1,7 +1,7 @@
 """Picks the engine: one that already runs, a container, or a local process."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from qpp_search._runtime.extras import require
@@ -16,11 +16,12 @@ KIND_VARIABLE = "QPP_SEARCH_TEST_ENGINE"
 
 
 @contextmanager
-def start_engine(version: str | None = None) -> Iterator[str]:
+def start_engine(version: str | None = None, *, plugins: Sequence[str] = ()) -> Iterator[str]:
     """Yield the URL of a ready engine. One that we started is removed on exit, with its data.
 
     In order: QPP_SEARCH_TEST_URL, a container if Docker answers, OpenSearch from conda-forge.
-    QPP_SEARCH_TEST_ENGINE=container or =local forces one of the last two.
+    QPP_SEARCH_TEST_ENGINE=container or =local forces one of the last two. `plugins` are as for
+    `start_node`. They are taken to be there in the first two: the image has the official ones.
     """
     kind = _forced_kind()
     if not kind and (url := os.environ.get(URL_VARIABLE, "").strip()):
@@ -34,7 +35,7 @@ def start_engine(version: str | None = None) -> Iterator[str]:
         with _container.start_container(full_version) as url:
             yield url
     else:
-        with start_node(full_version) as node:
+        with start_node(full_version, plugins=plugins) as node:
             yield node.url
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from qpp_search.errors import InputError
-from qpp_search.launcher import _conda, _health
+from qpp_search.launcher import _conda, _health, _plugins
 from qpp_search.launcher._supervisor import supervised
 from qpp_search.launcher._versions import release
 
@@ -55,18 +55,21 @@ def start_node(
     settings: Mapping[str, Any] | None = None,
     jvm_options: Sequence[str] = QUICK_START,
     join: Node | None = None,
+    plugins: Sequence[str] = (),
+    files: Mapping[str, str] | None = None,
 ) -> Iterator[Node]:
     """Start OpenSearch from conda-forge on free ports, and remove it and its data on exit.
 
     `settings` are added to opensearch.yml. `jvm_options` replace the quick-start ones: pass
     ["-Xms2g", "-Xmx2g"] to measure speed. With `join`, the node is a data node in that node's
-    cluster, which lives on when this one is killed.
+    cluster, which lives on when this one is killed. `plugins` are named as on Maven Central, such
+    as "opensearch-knn", and need `mvn`. `files` are written into its config folder, by their paths.
     """
     if sys.platform == "win32":
         raise InputError("On Windows the engine needs Docker, or QPP_SEARCH_TEST_URL.")
     version = release(version)
     prefix = _conda.installed(version)
-    home = prefix / "libexec/opensearch"
+    home = _plugins.home_with(prefix, version, plugins)
     account = _account(prefix)
     print(f"Starting OpenSearch {version}...", file=sys.stderr)
     with (
@@ -76,6 +79,10 @@ def start_node(
         folder = Path(name)
         all_settings = _settings(folder, join) | dict(settings or {})
         _write_config(home, folder, all_settings, jvm_options)
+        for place, text in (files or {}).items():
+            path = folder / "config" / place
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
         if account:
             for path in (*folder.rglob("*"), folder):
                 os.chown(path, *account)

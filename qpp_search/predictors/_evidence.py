@@ -121,6 +121,16 @@ class Meaning:
 
 
 @dataclass
+class Opinion:
+    """What one plain search for the typed text finds, beside a page that it did not make."""
+
+    scores: Floats
+    ranks: Floats  # of each top hit of the page among them, from 0; infinite if it is not there
+    is_shared: bool  # the page was ranked by the words too, so some agreement is to be expected
+    distances: Floats | None = None  # among the vectors of the query, which is first, and the hits
+
+
+@dataclass
 class Evidence:
     """An input that could not be had is None."""
 
@@ -135,6 +145,7 @@ class Evidence:
     as_analysed: TermMatch | None = None
     content: TermMatch | None = None  # with no function words, and each word in any form
     held: TermMatch | None = None  # in its place, if the index keeps no text to count the words in
+    opinion: Opinion | None = None
     meaning: Meaning | None = None
     embeddings: Floats | None = None  # a row for each top hit; zeros if it has none
     judge_scores: Floats | None = None  # for each top hit

@@ -87,7 +87,7 @@ def compare(
     rerun = Rerun(searcher, baseline.sample, fields, statistics, judges)
     changes = [rerun.change(entry) for entry in progress(baseline.entries)]
     truth = None if judgments is None else measure(metric, changes, judgments)
-    verdict, reason, basis = decide(changes, searcher.template.parsed().by_meaning, truth)
+    verdict, reason, basis = decide(changes, searcher.template.as_search().parsed.by_meaning, truth)
     return Comparison(verdict, reason, changes, truth, basis)
 
 

@@ -33,7 +33,7 @@ class RankingReader:
     @cached_property
     def is_repeatable(self) -> bool:
         """Whether the search is sure to rank alike when asked in another way."""
-        return self.template.parsed().repeatable
+        return self.template.as_search().is_repeatable
 
     @cached_property
     def _has_relatives(self) -> bool:
@@ -78,7 +78,8 @@ class RankingReader:
         """The same hits. Each `_source` gains the text of the relatives that `query` finds."""
         if not (hits and self._has_relatives):
             return hits
-        clauses, wording = Template(self.template.body(query)).parsed().clauses, Wording(query)
+        clauses = Template(self.template.body(query)).as_search().parsed.clauses
+        wording = Wording(query)
         typed = (c for c in clauses if c.may_be_typed and wording.is_in(c))
         relations = Relations((c.place.relations, fields) for c in typed if c.place.relations)
         body = {"query": relations.query(hit["_id"] for hit in hits), "size": _MOST_HITS}

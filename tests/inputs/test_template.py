@@ -26,6 +26,7 @@ def test_fields():
         '{"query": {"match": {"text": "{{query}}"}}, "from": 20, "size": 99}\n',
         'GET /docs/_search\n{\n"query": {"match": {"text": "{{ Query }}"}}}\n',
         '{"match": {"text": "#$query##"}}\n',
+        '{"match": {"text": "{{queryText}}"}}\n',
         json.dumps({"name": "x", "query": '{"query": {"match": {"text": "%SearchText%"}}}'}),
     ],
 )

@@ -113,6 +113,20 @@ def test_ubi_names_are_taken_over_and_its_attributes_are_not(with_ubi):
     assert b"a@b.c" not in encode(record)
 
 
+def test_the_id_that_the_ubi_plugin_makes_and_its_object_ids_are_logged(engine_url, docs):
+    """The proxy gives the reply that the plugin's source would."""
+    hits = [{"_id": "1", "_score": 2, "_source": {"sku": "A-1"}}, {"_id": "2", "_score": 1}]
+    reply, records = {"hits": {"hits": hits}, "ext": {"ubi": {"query_id": "made"}}}, []
+    body = match("wing") | {"ext": {"ubi": {"object_id_field": "sku"}}}
+    for mode in ("inline", "background"):
+        with Proxy(engine_url) as proxy, OpenSearch(proxy.url) as plain:
+            proxy.rule = lambda seen: None if seen.extra else reply
+            with qpp_search.wrap(plain, on_prediction=records.append, mode=mode) as ours:
+                ours.search(index=docs, body=body)
+    found = [(each["query_id"], each["query_response_hit_ids"]) for each in records]
+    assert found == [("made", ["A-1", "2"])] * 2
+
+
 def test_ubi_text_goes_through_the_hook_too(with_ubi):
     unread = {"query": {"match_all": {}}}, {"user_query": "Smithers"}
     assert with_ubi(*unread)["user_query"] == "Smithers"

@@ -1,9 +1,11 @@
+import uuid
+
 import pytest
 from opensearchpy import OpenSearch
 
 import qpp_search
 from qpp_search.testing._index import throwaway_index
-from tests.support.texts import MAPPINGS, documents
+from tests.support.texts import MAPPINGS, QUERIES, documents, match, same_values
 
 
 @pytest.fixture(scope="session")
@@ -45,3 +47,13 @@ def no_internal_errors(monkeypatch, request):
 @pytest.fixture
 def expect_internal_error():
     pass
+
+
+@pytest.fixture
+def clean(wrap, index):
+    return same_values(wrap().search(index=index, body=match(QUERIES[0])))
+
+
+@pytest.fixture
+def alias():
+    return f"qpp-test-{uuid.uuid4().hex}"

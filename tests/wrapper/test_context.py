@@ -104,3 +104,13 @@ def test_of_two_problems_the_reason_is_the_same_whichever_came_first(wrapped, pr
     by_endpoint = dict(zip(("_search", "_mtermvectors"), faults, strict=True))
     proxy.rule = lambda seen: by_endpoint.get(seen.endpoint) if seen.extra else None
     assert wrapped.search(index=index, body=BODY)["qpp"]["reason"]["code"] == "forbidden"
+
+
+def test_capture_gets_each_block_of_its_own_with_block(library, index):
+    wrapped = library.wrap()
+    with qpp_search.capture() as outer:
+        first = library.search(wrapped, index, match("wing"))["qpp"]
+        with qpp_search.capture() as inner:
+            second = library.search(library.wrap(sample=0), index, match("wing"))["qpp"]
+    library.search(wrapped, index, match("wing"))
+    assert (outer, inner) == ([first, second], [second])

@@ -1,18 +1,15 @@
-"""The recipes of docs/frameworks.md, with the real libraries."""
-
-import json
+"""A framework that builds its own client. tests/plugins has those that search by vector."""
 
 import pytest
 from opensearchpy import Transport
 
 import qpp_search
-from tests.support.texts import ENGLISH, QUERIES, documents, match
+from tests.support.texts import ENGLISH, QUERIES, documents
 
 
 @pytest.fixture(autouse=True)
 def no_telemetry(monkeypatch):
     monkeypatch.setenv("HAYSTACK_TELEMETRY_ENABLED", "False")
-    monkeypatch.setenv("LANGSMITH_TRACING", "false")
 
 
 def test_haystack(engine_url, make_index):
@@ -28,32 +25,3 @@ def test_haystack(engine_url, make_index):
     (record,) = records
     assert (record["user_query"], record["qpp"]["status"]) == (QUERIES[0], "ok")
     assert record["query_response_hit_ids"] == [str(int(doc.id) + 1) for doc in found]
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_langchain(proxy, make_index):
-    stores = pytest.importorskip("langchain_community.vectorstores.opensearch_vector_search")
-    from langchain_core.embeddings import DeterministicFakeEmbedding
-
-    model = DeterministicFakeEmbedding(size=8)
-    docs = [
-        doc | {"vector_field": [*map(float, model.embed_query(doc["text"]))]}
-        for doc in documents(50)
-    ]
-    index = make_index(docs)
-
-    def without_the_knn_plugin(seen):
-        if b'"knn"' in seen.body:
-            seen.body = json.dumps(match("wings", size=4)).encode()
-
-    proxy.rule = without_the_knn_plugin
-    records = []
-    store = stores.OpenSearchVectorSearch(proxy.url, index, model)
-    store.client = qpp_search.wrap(
-        store.client, vector_field="vector_field", on_prediction=records.append, deadline=None
-    )
-    assert len(store.similarity_search("wings", k=4)) == 4
-    (block,) = (record["qpp"] for record in records)
-    assert block["reason"]["code"] == "not_repeated"
-    assert None not in block["predictors"].values()
-    assert not proxy.extras("_search")

@@ -1,12 +1,11 @@
 """Indices as they really are: each gives a clean index's prediction, or says what to change."""
 
 import json
-import uuid
 
 import pytest
 from opensearchpy import helpers
 
-from tests.support.texts import ENGLISH, MAPPINGS, QUERIES, documents, match, same_values, values
+from tests.support.texts import ENGLISH, MAPPINGS, QUERIES, documents, match, values
 
 TEXT = QUERIES[0]
 PAGES = [{}, {"_source": False}]
@@ -92,11 +91,6 @@ SHAPES = {
         "text",
     ),
 }
-
-
-@pytest.fixture
-def clean(wrap, index):
-    return same_values(wrap().search(index=index, body=match(TEXT)))
 
 
 def reshaped(shape):
@@ -219,11 +213,6 @@ def test_one_id_under_two_routings(client, wrapped, make_index):
     assert blocks[0]["predictors"]["phm1@10"] > 0.5
 
 
-@pytest.fixture
-def alias():
-    return f"qpp-test-{uuid.uuid4().hex}"
-
-
 def test_an_alias_over_several_indices(client, wrap, make_index, clean, alias):
     for part in (documents()[:100], documents()[100:]):
         client.indices.put_alias(index=make_index(part, MAPPINGS), name=alias)
@@ -234,12 +223,22 @@ def test_an_alias_over_several_indices(client, wrap, make_index, clean, alias):
         assert values(response) == clean
 
 
-def test_a_data_stream(client, wrap, clean, alias):
-    template = {"index_patterns": [alias], "data_stream": {}, "template": {"mappings": MAPPINGS}}
+@pytest.mark.parametrize(
+    ("form", "stamp"),
+    [
+        (None, "2024-01-01"),
+        ("epoch_millis", 1704067200000),
+        ("dd.MM.yyyy HH:mm", "01.01.2024 00:00"),
+    ],
+)
+def test_a_data_stream(client, wrap, clean, alias, form, stamp):
+    dated = {"@timestamp": {"type": "date", "format": form}} if form else {}
+    mappings = {"properties": MAPPINGS["properties"] | dated}
+    template = {"index_patterns": [alias], "data_stream": {}, "template": {"mappings": mappings}}
     client.indices.put_index_template(name=alias, body=template)
     try:
         for part in (documents()[:100], documents()[100:]):
-            stamped = {"_index": alias, "_op_type": "create", "@timestamp": "2024-01-01"}
+            stamped = {"_index": alias, "_op_type": "create", "@timestamp": stamp}
             helpers.bulk(client, (doc | stamped for doc in part), refresh=True)
             client.indices.rollover(alias=alias)
         for page in PAGES:
@@ -250,107 +249,6 @@ def test_a_data_stream(client, wrap, clean, alias):
     finally:
         client.indices.delete_data_stream(name=alias)
         client.indices.delete_index_template(name=alias)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=str)
-def test_an_alias_swapped_under_a_running_client(client, wrapped, make_index, clean, alias, page):
-    old, new = make_index(documents(seed=2), MAPPINGS), make_index(documents(), MAPPINGS)
-    client.indices.put_alias(index=old, name=alias)
-    wrapped.search(index=alias, body=match(TEXT, **page))
-    actions = [{"remove": {"index": old, "alias": alias}}, {"add": {"index": new, "alias": alias}}]
-    client.indices.update_aliases(body={"actions": actions})
-    assert values(wrapped.search(index=alias, body=match(TEXT, **page))) == clean
-
-
-def recreate(client, index, docs):
-    client.indices.delete(index=index)
-    client.indices.create(index=index, body={"mappings": MAPPINGS})
-    helpers.bulk(client, (doc | {"_index": index} for doc in docs), refresh=True)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=str)
-@pytest.mark.parametrize(
-    "before",
-    [
-        (documents(200, seed=2), MAPPINGS),
-        (documents(), {"properties": {"text": STANDARD}}),
-        (documents(), MAPPINGS, {"number_of_shards": 3}),
-    ],
-    ids=["documents", "analyzer", "shards"],
-)
-def test_an_index_recreated_under_a_running_client(
-    client, wrapped, make_index, clean, before, page
-):
-    index = make_index(*before)
-    wrapped.search(index=index, body=match(TEXT, **page))
-    recreate(client, index, documents())
-    assert values(wrapped.search(index=index, body=match(TEXT, **page))) == clean
-
-
-@pytest.mark.parametrize("settings_visible", [True, False])
-def test_a_change_that_no_reply_shows_is_noticed_in_time(
-    client, wrapped, proxy, make_index, clean, monkeypatch, settings_visible
-):
-    monkeypatch.setattr("qpp_search._fetch.layout.LIFETIME", 0)
-    proxy.spoil(None if settings_visible else 403, "_settings")
-    docs, body = documents(), match(TEXT, _source=False)
-    # The same texts under other ids: totals and sequence numbers are equal.
-    index = make_index(
-        [a | {"text": b["text"]} for a, b in zip(docs, docs[::-1], strict=True)], MAPPINGS
-    )
-    wrapped.search(index=index, body=match("report study", _source=False))
-    wrapped.search(index=index, body=body)
-    recreate(client, index, docs)
-    assert values(wrapped.search(index=index, body=body)) == clean
-
-
-def test_an_index_made_after_the_first_search(client, wrapped, make_index, clean):
-    index = make_index([])
-    client.indices.delete(index=index)
-    wrapped.search(index=index, body=match(TEXT), ignore=404)
-    client.indices.create(index=index)
-    assert wrapped.search(index=index, body=match(TEXT))["qpp"]["difficulty"] == 1
-    recreate(client, index, documents())
-    assert values(wrapped.search(index=index, body=match(TEXT))) == clean
-
-
-@pytest.mark.parametrize("page", PAGES, ids=str)
-def test_an_updated_document_is_read_again(client, wrap, wrapped, make_index, page):
-    index = make_index(documents(), MAPPINGS)
-    before = wrapped.search(index=index, body=match(TEXT, **page))
-    text = "wing wing flutter flutter report unheard novel words"
-    client.index(
-        index=index, id=before["hits"]["hits"][0]["_id"], body={"text": text}, refresh=True
-    )
-    got, fresh = (c.search(index=index, body=match(TEXT, **page))["qpp"] for c in (wrapped, wrap()))
-    assert got["predictors"]["phm1@10"] == pytest.approx(fresh["predictors"]["phm1@10"], abs=0.003)
-    assert got["predictors"]["phm1@10"] > before["qpp"]["predictors"]["phm1@10"] + 0.01
-
-
-def test_frequencies_are_dropped_once_the_index_has_grown(client, wrapped, make_index, clean):
-    index = make_index(documents()[:290], MAPPINGS)
-    wrapped.search(index=index, body=match(TEXT))
-    helpers.bulk(client, (doc | {"_index": index} for doc in documents()[290:]), refresh=True)
-    assert values(wrapped.search(index=index, body=match(TEXT))) == clean
-
-
-@pytest.mark.parametrize("change", ["update", "delete"])
-@pytest.mark.parametrize(("page", "status"), [(PAGES[0], "ok"), (PAGES[1], "partial")], ids=str)
-def test_a_document_that_changes_between_two_requests(
-    client, wrapped, proxy, make_index, change, page, status
-):
-    index = make_index(documents(), MAPPINGS)
-    first = client.search(index=index, body=match(TEXT))["hits"]["hits"][0]["_id"]
-    changes = {"body": {"doc": {"text": "other"}}} if change == "update" else {}
-
-    def rule(seen):
-        if seen.endpoint == "_mget" or (status == "ok" and b" zebra " in seen.body):
-            getattr(client, change)(index=index, id=first, refresh=True, **changes)
-
-    proxy.rule = rule
-    block = wrapped.search(index=index, body=match(TEXT, **page))["qpp"]
-    assert (block["status"], block["predictors"]["phm1@10"] is None) == (status, False)
-    assert status == "ok" or block["reason"]["code"] == "documents_changed"
 
 
 def test_a_low_result_window(wrapped, proxy, make_index):
@@ -373,18 +271,6 @@ def test_a_text_field_under_a_number_spoils_nothing(wrapped, make_index):
     index = make_index(documents(), {"properties": {"text": ENGLISH, "n": number}})
     body = {"query": {"multi_match": {"query": f"{TEXT} 7"}}}
     assert wrapped.search(index=index, body=body)["qpp"]["status"] == "ok"
-
-
-def test_a_failed_reload_keeps_what_was_known(wrapped, proxy, make_index, clean, monkeypatch):
-    monkeypatch.setattr("qpp_search._fetch.layout.LIFETIME", 0)
-    docs = [doc | {"other": "wing"} for doc in documents()]
-    index = make_index(docs, MAPPINGS, {"query.default_field": "text"})
-    for fault in (None, 500):
-        proxy.spoil(fault, "_settings")
-        assert (
-            values(wrapped.search(index=index, body={"query": {"multi_match": {"query": TEXT}}}))
-            == clean
-        )
 
 
 def test_a_remote_index_gets_score_predictors(wrapped, proxy, client, index):

@@ -239,101 +239,18 @@ def test_a_rescore_that_lowers_scores_is_read_from_the_page(wrapped, index):
     assert response["qpp"]["predictors"]["sigma@100"] == pytest.approx(statistics.pstdev(scores))
 
 
-# This engine has no vector plugin, so the proxy turns these into a search that it can run.
-MODEL_SEARCHES = {
-    "knn": {"query": {"knn": {"v": {"vector": [1, 0], "k": 10}}}},
-    "filtered knn": {"query": {"bool": {"must": MATCH, "filter": {"knn": {"v": {"k": 9}}}}}},
-    "neural": {"query": {"neural": {"v": {"query_text": TEXT, "model_id": "m"}}}},
-    "hybrid": {"query": {"hybrid": {"queries": [MATCH]}}},
-    "top-level knn": {"knn": {"field": "v"}, "query": MATCH},
-    "retriever": {"retriever": {"rrf": {"retrievers": [{"standard": {"query": MATCH}}]}}},
-    "rerank": {"query": MATCH, "ext": {"rerank": {"query_context": {"query_text": TEXT}}}},
-    "learning to rank": {"query": MATCH, "rescore": {"query": {"rescore_query": {"sltr": {}}}}},
-    "script": {"query": {"script_score": {"query": MATCH, "script": {"source": "knn_score"}}}},
-    "pipeline": {"query": MATCH, "search_pipeline": "rerank"},
-    "unknown": {"query": {"some_new_model": {"text": TEXT}}},
-}
-
-
-def serve_as_match(proxy, **rest):
-    def rule(seen):
-        if not seen.extra:
-            seen.body = json.dumps(match(TEXT, **rest)).encode()
-
-    proxy.rule = rule
-
-
-@pytest.mark.parametrize("name", MODEL_SEARCHES)
-def test_a_search_that_may_call_a_model_is_never_repeated(wrapped, proxy, index, name):
-    lexical = wrapped.search(index=index, body=match(TEXT))["qpp"]
-    proxy.seen.clear()
-    serve_as_match(proxy)
-    response = wrapped.search(index=index, body=MODEL_SEARCHES[name])
-    block, scores = response["qpp"], [hit["_score"] for hit in response["hits"]["hits"]]
-    assert not proxy.extras("_search")
-    assert (block["status"], block["reason"]["code"], block["difficulty"]) == (
-        "partial",
-        "not_repeated",
-        None,
-    )
-    assert block["predictors"]["sigma@100"] == pytest.approx(statistics.pstdev(scores))
-    assert block["predictors"]["phm1@10"] == lexical["predictors"]["phm1@10"]
-    later = wrapped.search(index=index, body=MODEL_SEARCHES[name] | {"from": 10})
-    assert later["qpp"]["reason"]["code"] == "not_first_page"
-
-
 def test_a_field_may_be_named_like_a_query(wrapped, make_index):
     index = make_index([{"neural": doc["text"]} for doc in documents(30)])
     assert wrapped.search(index=index, body=match(TEXT, "neural"))["qpp"]["status"] == "ok"
 
 
-@pytest.mark.parametrize(
-    "body",
-    [match(TEXT), {"query": {"bool": {"must": match("k1", "kind")["query"], "filter": MATCH}}}],
-    ids=["ranking", "filtering"],
-)
-def test_a_match_on_semantic_text_is_not_repeated(wrapped, proxy, index, body):
-    semantic = {index: {"mappings": {"text": {"mapping": {"text": {"type": "semantic_text"}}}}}}
-    proxy.rule = lambda seen: semantic if seen.endpoint == "_mapping" else None
-    assert wrapped.search(index=index, body=body)["qpp"]["reason"]["code"] == "not_repeated"
-    assert not proxy.extras("_search")
-
-
-@pytest.mark.parametrize("settings_visible", [True, False])
-def test_a_default_pipeline_runs_once(client, wrapped, proxy, make_index, settings_visible):
-    index = make_index(documents(), MAPPINGS, {"number_of_shards": 2})
-    path = f"/_search/pipeline/{index}"
-    boost = {"filter_query": {"query": {"range": {"n": {"lt": 40}}}}}
-    client.transport.perform_request("PUT", path, body={"request_processors": [boost]})
-    client.indices.put_settings(index=index, body={"index.search.default_pipeline": index})
-    proxy.spoil(None if settings_visible else 403, "_settings")
-    block = wrapped.search(index=index, body=match(TEXT))["qpp"]
-    later = wrapped.search(index=index, body=match(TEXT) | {"from": 120})["qpp"]
-    nodes = client.nodes.stats(metric="search_pipeline")["nodes"].values()
-    client.transport.perform_request("DELETE", path)
-    assert sum(n["search_pipeline"]["pipelines"][index]["request"]["count"] for n in nodes) == 2
-    assert set(later["predictors"].values()) == {None}  # they would be of documents that it hides
-    assert (block["status"], block["difficulty"]) == ("partial", None)
-
-
-def test_hybrid_markers_are_not_scores(wrapped, proxy, index):
-    hits = [{"_index": index, "_id": "1", "_score": s} for s in (-9549511700.0, -4422440400.0, 1.2)]
-    proxy.rule = lambda seen: None if seen.extra else {"hits": {"hits": hits}}
-    block = wrapped.search(index=index, body=MODEL_SEARCHES["hybrid"])["qpp"]
-    assert (block["status"], block["reason"]["code"]) == ("skipped", "unnormalised_hybrid")
-
-
-@pytest.mark.parametrize("rest", [{}, {"_source": {"excludes": ["v"]}}], ids=["held", "fetched"])
-def test_vector_field_uses_embeddings(wrap, proxy, make_index, rest):
+def test_vector_field_uses_embeddings(wrap, make_index):
     docs = [d | {"v": [math.cos(d["n"]), math.sin(d["n"]), 1.0]} for d in documents(80)]
     index = make_index(docs, {"properties": {"text": ENGLISH}})
-    wrapped = wrap(vector_field="v")
-    lexical = wrapped.search(index=index, body=match(TEXT, **rest))
-    serve_as_match(proxy, **rest)
-    dense = wrapped.search(index=index, body=MODEL_SEARCHES["knn"] | rest)
-    vectors = [dict(enumerate(docs[int(hit["_id"])]["v"])) for hit in dense["hits"]["hits"]]
-    for response, status in ((lexical, "ok"), (dense, "partial")):
-        assert response["qpp"]["status"] == status
+    for rest in ({}, {"_source": {"excludes": ["v"]}}):
+        response = wrap(vector_field="v").search(index=index, body=match(TEXT, **rest))
+        vectors = [dict(enumerate(docs[int(hit["_id"])]["v"])) for hit in response["hits"]["hits"]]
+        assert response["qpp"]["status"] == "ok"
         assert response["qpp"]["predictors"]["phm1@10"] == pytest.approx(merges(vectors)[-1])
-    wrong = wrap(vector_field="text").search(index=index, body=MODEL_SEARCHES["knn"])["qpp"]
-    assert (wrong["reason"]["code"], wrong["predictors"]["phm1@10"]) == ("no_embeddings", None)
+    wrong = wrap(vector_field="text").search(index=index, body=match(TEXT))["qpp"]
+    assert (wrong["status"], wrong["reason"]["code"]) == ("partial", "no_embeddings")

@@ -108,7 +108,7 @@ def test_a_write_that_moves_the_scores_shows_at_once(client, wrap, wrapped, make
         assert values(wrapped.search(index=index, body=BODY)) == same_values(expected)
 
 
-@pytest.mark.parametrize("clock", ["_scoring.memory", "_fetch.layout"])
+@pytest.mark.parametrize("clock", ["_scoring.memory", "_fetch.layout_loader"])
 def test_a_change_that_the_page_hides_shows_in_time(
     client, wrap, wrapped, make_index, monkeypatch, clock
 ):
@@ -128,7 +128,7 @@ def test_a_change_that_the_page_hides_shows_in_time(
 def test_a_mapping_change_ends_what_is_remembered_and_a_reload_alone_does_not(
     client, wrapped, make_index, monkeypatch
 ):
-    monkeypatch.setattr("qpp_search._fetch.layout.LIFETIME", 1)
+    monkeypatch.setattr("qpp_search._fetch.layout_loader.LIFETIME", 1)
     index, counts = make_index(documents(), MAPPINGS), []
     wrapped.search(index=index, body=BODY)
     for added in ({}, {"title": ENGLISH}):
@@ -198,7 +198,7 @@ def test_an_equal_search_that_hangs_holds_up_no_other(wrap, proxy, index):
 def test_a_change_that_another_search_notices_ends_what_is_remembered(
     client, wrapped, make_index, monkeypatch
 ):
-    monkeypatch.setattr("qpp_search._fetch.layout.LIFETIME", 1)
+    monkeypatch.setattr("qpp_search._fetch.layout_loader.LIFETIME", 1)
     weak, body = make_index([], MAPPINGS), match("wing", track_total_hits=False)
     both = f"{make_index(documents(), MAPPINGS)},{weak}"
     before = wrapped.search(index=both, body=body)
