@@ -113,12 +113,10 @@ def report(
         _print_summary(summary)
     for sentence in _wording.skipped(summary):
         note(sentence)
-    hardest = summary.hardest(top) if workbench else []
-    if refused := len(hardest) - len(_exports.for_workbench(hardest)):
-        note(
-            f"Left out of {workbench}: {refused} past Workbench's 1,000 queries, too long for it, "
-            'or holding " \\ < or >.'
-        )
+    if workbench and (
+        refused := sum(not _exports.workbench_accepts(q) for q in summary.hardest(top))
+    ):
+        note(f'Left out of {workbench}: {refused} too long for Workbench, or holding " \\ < or >.')
     for path, _ in wanted:
         note(f"Wrote {path}")
 

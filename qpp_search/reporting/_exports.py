@@ -12,7 +12,6 @@ from qpp_search.reporting._queries import QuerySummary
 _FORMULA = re.compile(r"(^|;)(?=[ \"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _WORKBENCH_ACCEPTS = re.compile(r'[^"\\<>]+')
 _WORKBENCH_MAX_BYTES = 2 * 2_000  # it counts UTF-16 units
-_WORKBENCH_MAX_QUERIES = 1000
 
 
 def spreadsheet(queries: Sequence[QuerySummary]) -> str:
@@ -38,7 +37,7 @@ def quepid(queries: Sequence[QuerySummary]) -> str:
 
 def workbench(queries: Sequence[QuerySummary]) -> str:
     """The body for `PUT /_plugins/_search_relevance/query_sets`."""
-    texts = [_one_line(query.text) for query in for_workbench(queries)]
+    texts = [_one_line(query.text) for query in queries if workbench_accepts(query)]
     body = {
         "name": "Hardest queries",
         "description": "The hardest queries of a qpp_search log",
@@ -48,12 +47,8 @@ def workbench(queries: Sequence[QuerySummary]) -> str:
     return json.dumps(body, indent=2, ensure_ascii=False) + "\n"
 
 
-def for_workbench(queries: Sequence[QuerySummary]) -> list[QuerySummary]:
-    """One query too many, or one that it does not accept, would make it refuse the whole set."""
-    return list(filter(_workbench_accepts, queries))[:_WORKBENCH_MAX_QUERIES]
-
-
-def _workbench_accepts(query: QuerySummary) -> bool:
+def workbench_accepts(query: QuerySummary) -> bool:
+    """One query that it does not accept would make it refuse the whole set."""
     short = len(query.text.encode("utf-16-le")) <= _WORKBENCH_MAX_BYTES
     return short and bool(_WORKBENCH_ACCEPTS.fullmatch(query.text))
 

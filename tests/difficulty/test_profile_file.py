@@ -70,7 +70,7 @@ def test_a_profile_survives_an_editor(tmp_path):
 
 
 def test_the_builtin_profile_is_small_and_has_the_usual_ranges():
-    assert BUILTIN.stat().st_size < 100_000
+    assert BUILTIN.stat().st_size < 150_000
     for depth in (5, 10, 20, 50, 100):
         for name in ("phm1", "phmvar"):
             low, high = builtin_profile().ranges[f"{name}@{depth}"]

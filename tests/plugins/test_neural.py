@@ -135,7 +135,11 @@ def test_an_index_with_a_default_pipeline_gives_verdicts_of_both_kinds(neural):
 
 def test_each_model_is_called_once(neural, models):
     def calls(body, **params):
-        neural.admin.search(index=neural.index, body=body, **params)  # deploys the model
+        try:
+            neural.admin.search(index=neural.index, body=body, **params)  # deploys the model
+        except TransportError as e:
+            print("INFO", e.info, models.calls)
+            raise
         models.calls.clear()
         records = []
         response = neural.reset().search(body, options={"on_prediction": records.append}, **params)

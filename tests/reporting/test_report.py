@@ -366,11 +366,3 @@ def test_only_the_page_needs_the_extra(folder):
     command = [sys.executable, "-c", code, "report", write_log(folder / "log.jsonl", DAY)]
     assert json.loads(subprocess.check_output([*command, "--json"]))["total"]["searches"] == 10
     assert "[report]" in subprocess.run(command, capture_output=True, text=True).stderr
-
-
-def test_a_query_set_stays_within_what_workbench_takes(report, folder):
-    result = report(
-        [record(f"query {n}", 0.9) for n in range(1003)], "--workbench", "w.json", "--top", "2000"
-    )
-    assert len(json.loads((folder / "w.json").read_bytes())["querySetQueries"]) == 1000
-    assert "Left out of w.json: 3" in result.stderr

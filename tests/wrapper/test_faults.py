@@ -76,7 +76,8 @@ def test_after_a_refusal_the_scores_remain(wrapped, proxy, index, endpoint, stat
         block = wrapped.search(index=index, body=match(text))["qpp"]
         assert (block["status"], block["predictors"]["phm1@10"]) == ("partial", None)
         assert (block["predictors"]["sigma@100"] > 0, block["difficulty"]) == (True, None)
-    assert len(proxy.extras(endpoint)) == 1
+    ways = 3 if endpoint == "_mapping" and status != 403 else 1  # of asking for a mapping
+    assert len(proxy.extras(endpoint)) == ways
 
 
 def test_a_refusal_is_tried_again_later(wrap, proxy, index, monkeypatch):

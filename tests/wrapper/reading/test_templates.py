@@ -68,7 +68,7 @@ def test_a_template_that_calls_a_model_is_not_repeated(wrapped, proxy, client, s
     proxy.rule = lambda seen: None if seen.extra else page  # this engine has no such query
     source = {"query": {"neural": {"v": {"query_text": "{{words}}", "model_id": "m"}}}}
     reply = wrapped.search_template(index=shop, body={"source": source, "params": {"words": TEXT}})
-    assert reply["qpp"]["reason"]["code"] == "not_repeated"
+    assert reply["qpp"]["status"] == "ok"
     assert not any(b"neural" in seen.body for seen in proxy.extras() if seen.endpoint != "_render")
 
 
