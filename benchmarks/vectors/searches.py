@@ -13,7 +13,6 @@ from qpp_search._evaluation.metrics import metric_values
 from qpp_search.inputs._collection import temporary_index
 from qpp_search.predictors._evidence import Evidence
 
-PLUGINS = ("opensearch-knn", "neural-search")
 _METHOD = {"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"}
 _MAPPINGS = {
     "properties": {

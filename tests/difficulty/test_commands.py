@@ -158,7 +158,7 @@ def test_a_search_that_is_never_repeated_gets_a_difficulty(
     client, index, search, halves, files, tmp_path, command
 ):
     def body(text):
-        # This engine has no vector plugin, so a comment makes the script look like a vector one.
+        # A comment makes the script look like a vector one.
         script = {"source": "/* cosineSimilarity */ _score / 40"}
         return {"query": {"script_score": {**match(text), "script": script}}}
 
@@ -169,7 +169,7 @@ def test_a_search_that_is_never_repeated_gets_a_difficulty(
     (tmp_path / "body.json").write_text(json.dumps(body("{{query}}")))
     inputs = files(dict(list(halves[0].items())[:300]))[: 4 if command == "fit" else 2]
     printed_json(command, *search[:4], *search[6:], "--template", "body.json", *inputs)
-    assert {block["difficulty"] for block in blocks()} == {None}
+    assert {block["status"] for block in blocks()} == {"ok"}
     assert 0.1 <= mean(block["hard"] for block in blocks(profile="profile.json")) <= 0.3
 
 

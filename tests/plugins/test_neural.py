@@ -48,7 +48,8 @@ class Models(BaseHTTPRequestHandler):
             reply = {"data": [{"embedding": embed(text)} for text in asked["input"]]}
         else:
             pairs = (zip(embed(asked["query"]), embed(d), strict=True) for d in asked["documents"])
-            scores = enumerate(sum(a * b for a, b in each) for each in pairs)
+            # The plugin fails on a number with many digits.
+            scores = enumerate(round(sum(a * b for a, b in each), 4) for each in pairs)
             reply = {"results": [{"index": n, "relevance_score": score} for n, score in scores]}
         data = json.dumps(reply).encode()
         self.send_response(200)
@@ -135,11 +136,7 @@ def test_an_index_with_a_default_pipeline_gives_verdicts_of_both_kinds(neural):
 
 def test_each_model_is_called_once(neural, models):
     def calls(body, **params):
-        try:
-            neural.admin.search(index=neural.index, body=body, **params)  # deploys the model
-        except TransportError as e:
-            print("INFO", e.info, models.calls)
-            raise
+        neural.admin.search(index=neural.index, body=body, **params)  # deploys the model
         models.calls.clear()
         records = []
         response = neural.reset().search(body, options={"on_prediction": records.append}, **params)

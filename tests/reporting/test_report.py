@@ -339,6 +339,7 @@ def test_exports_hold_the_hardest_queries_as_text(report, folder):
         (["log.jsonl", "--index", "log"], "give either"),
         (["log.jsonl", "--since", "03/04/2025"], "--since must look like"),
         (["log.jsonl", "--since", "2030-01-01"], "no searches in the time"),
+        (["log.jsonl", "--workbench", "w.json", "--top", "1001"], "1000"),  # all that it takes
         (["log.jsonl", "--period", "0d"], "--period must be"),
         (["log.jsonl", "--csv", "log.jsonl"], "would overwrite an input"),
         (["log.jsonl", "--csv", "empty.jsonl"], "would replace a log"),
