@@ -5,9 +5,8 @@ from pathlib import Path
 
 from benchmarks.accuracy.data import TASKS, Workbench, parser, ruinous_typos
 from benchmarks.accuracy.tasks import FIFTEEN, TESTED
-from benchmarks.accuracy.training import Batch, train
+from benchmarks.accuracy.training import OPINIONS, Batch, train
 from qpp_search._model.profile import BUILTIN, builtin_profile, load_profile
-from qpp_search._model.views import OPINIONS
 
 OTHER_TASKS = 0.7  # weight, against one of the fifteen
 SHAPES = 0.7  # of a collection under all other shapes, against its plain searches

@@ -24,6 +24,7 @@ from qpp_search._training.examples import Example, ranges, seen_by
 from qpp_search.predictors._geometry import Floats
 
 NAME = "builtin-2"
+OPINIONS = [name for name, view in VIEWS.items() if "opinion" in view.groups]
 
 _PENALTY = 0.005
 _LINEAR, _WAVES = 2.0, 1.0  # the shares of the straight part and of the waves

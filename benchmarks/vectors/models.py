@@ -9,11 +9,10 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.accuracy.data import Workbench, parser
 from benchmarks.accuracy.tasks import FIFTEEN, TESTED
-from benchmarks.accuracy.training import Batch, left_out, referenced, table_of, view_model
+from benchmarks.accuracy.training import OPINIONS, Batch, left_out, referenced, table_of, view_model
 from benchmarks.vectors.searches import MAIN, UNWORDED, found
 from qpp_search._model.features.opinion import NEARNESS, PAGE
 from qpp_search._model.profile import BUILTIN, builtin_profile
-from qpp_search._model.views import OPINIONS
 from qpp_search._training.arithmetic import rounded
 from qpp_search._training.examples import Example
 

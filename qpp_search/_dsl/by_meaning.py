@@ -43,13 +43,24 @@ def vectors_in(spec: Json) -> list[tuple[str, list[float]]]:
 def has_vector_script(owners: list[Json]) -> bool:
     """Whether a script of these compares vectors. A stored one shows only its parameters."""
     holders = [*owners, *(each["script_score"] for each in owners if "script_score" in each)]
-    for script in (each["script"] for each in holders if "script" in each):
-        if any(name in str(script) for name in _FUNCTIONS):
+    for given in (each["script"] for each in holders if "script" in each):
+        script = given if isinstance(given, dict) else {"source": given}
+        if any(name in str(script.get("source", script.get("inline"))) for name in _FUNCTIONS):
             return True
-        params = script.get("params", {}) if isinstance(script, dict) and "id" in script else {}
-        if "query_value" in params or any(isinstance(each, list) for each in params.values()):
+        params = script.get("params", {}) if "id" in script else {}
+        if "query_value" in params or any(map(_looks_like_vector, params.values())):
             return True
     return False
+
+
+def _looks_like_vector(value: Any) -> bool:
+    """Unlike a point on the map, or a few ids."""
+    if not (isinstance(value, list) and value):
+        return False
+    if isinstance(value[0], list):
+        return _looks_like_vector(value[0])
+    kinds = set(map(type, value))
+    return kinds <= {int, float} and len(value) >= (3 if float in kinds else 32)
 
 
 def _parts(spec: Json) -> Iterator[Json]:

@@ -1,19 +1,13 @@
 """Which fields a query filters on, wherever and however the filter is written."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from qpp_search._dsl.clause import Clause, Role
+from qpp_search._dsl.clause import Clause, Place, Role
 
 
 def filter_clauses(clauses: Iterable[Clause], typed: set[Clause]) -> list[Clause]:
     """Those that a hit must pass, other than the `typed` ones and the alternatives to these."""
-    typed_branches = {branch for clause in typed for branch in clause.place.branches}
-    typed_lists = {choice for choice, _ in typed_branches}
-
-    def is_alternative(clause: Clause) -> bool:
-        branches = clause.place.branches
-        return any(each[0] in typed_lists and each not in typed_branches for each in branches)
-
+    is_alternative = alternative_to(clause.place for clause in typed)
     return [
         clause
         for clause in clauses
@@ -21,3 +15,10 @@ def filter_clauses(clauses: Iterable[Clause], typed: set[Clause]) -> list[Clause
         if clause.text is None or clause.text.strip()  # an input that was left empty
         if not (clause in typed or is_alternative(clause))
     ]
+
+
+def alternative_to(places: Iterable[Place]) -> Callable[[Clause], bool]:
+    """A test for the clauses that a hit may match instead of the queries in these places."""
+    branches = {branch for place in places for branch in place.branches}
+    lists = {choice for choice, _ in branches}
+    return lambda clause: any(b[0] in lists and b not in branches for b in clause.place.branches)

@@ -44,7 +44,7 @@ class ParsedQuery:
     clauses: list[Clause] = field(default_factory=list)
     nested: set[str] = field(default_factory=set)  # paths of nested queries
     repeatable: bool = True
-    has_vectors: bool = False
+    vector_places: list[Place] = field(default_factory=list)  # of vector queries and scripts
     vectors: list[tuple[str, list[float]]] = field(default_factory=list)  # those that it shows
     is_reranked: bool = False  # by a model
     ranks: bool = False  # some clause can score one hit above another
@@ -53,13 +53,7 @@ class ParsedQuery:
     @property
     def by_meaning(self) -> bool:
         """Whether it is known to use vectors or a reranker."""
-        return self.has_vectors or self.is_reranked
-
-    @property
-    def model_text(self) -> str | None:
-        """The text that its models are given, if that is one text."""
-        texts = {c.text for c in self.clauses if c.by_model and c.place.role is not Role.EXCLUDES}
-        return texts.pop() if len(texts) == 1 else None
+        return bool(self.vector_places) or self.is_reranked
 
     def read(self, query: Any, place: Place) -> None:
         """Take note of `query`, which is our own copy: what a probe has no use for is taken out."""
@@ -70,7 +64,7 @@ class ParsedQuery:
         ((kind, spec),) = query.items()
         if kind in _OWN_SCORES or not (kind in COMPOUND or kind == "wrapper" or is_known(kind)):
             self.repeatable = False
-            self.has_vectors |= kind in by_meaning.KINDS
+            self.vector_places += [place] * (kind in by_meaning.KINDS)
             self.is_reranked |= place.adds_score and kind == "sltr"  # as a filter, it only logs
         if not isinstance(spec, dict):
             return
@@ -94,6 +88,10 @@ class ParsedQuery:
             self.read(each, place.as_role(Role.FILTERS))
         if kind == "knn" and place.adds_score:
             self.vectors += by_meaning.vectors_in(spec)
+        for lookup in spec.values() if kind == "terms" else ():
+            if isinstance(lookup, dict):  # it may hold a query on another index
+                (inner := ParsedQuery()).read(lookup.get("query"), place)
+                self.repeatable &= inner.repeatable
         if kind == "script" and by_meaning.has_vector_script([spec]):
             self.repeatable = False
         if len(self.clauses) > MAX_CLAUSES:
@@ -122,7 +120,8 @@ class ParsedQuery:
         for function in functions:
             self.read(function.get("filter"), place.as_role(Role.ADJUSTS))
         if by_meaning.has_vector_script([spec, *functions]):
-            self.repeatable, self.has_vectors = False, True
+            self.repeatable = False
+            self.vector_places.append(place)
             if isinstance(script := spec.get("script"), dict):
                 self.vectors += by_meaning.vectors_in(script.get("params", {}))
         if "query" in spec:

@@ -6,6 +6,7 @@ from qpp_search._dsl import Json
 from qpp_search._dsl.source import as_list
 
 RANKERS = ("knn", "retriever", "rank", "sub_searches")
+_SETTINGS = ("sort", "terminate_after", "search_after")
 _REORDERING = ("rescorer", "pinned", "diversify", "text_similarity_reranker")
 
 
@@ -15,6 +16,9 @@ class Retrieval:
     def __init__(self, query: Any, body: Json) -> None:
         self.rescorers: list[Json] = [*as_list(body.get("rescore"))]
         self.reranked: list[Any] = []  # the text that each reranker is given
+        # Those of the search that a retriever has taken over.
+        lone = (body.get("retriever") or {}).get("standard", {})
+        self.settings = {key: lone[key] for key in _SETTINGS if key in lone}
         sides = [
             *as_list(query),
             *({"knn": each} for each in as_list(body.get("knn"))),
@@ -25,6 +29,7 @@ class Retrieval:
 
     def _retriever(self, retriever: Json) -> Json:
         ((kind, spec),) = retriever.items()
+        self.settings |= {"min_score": spec["min_score"]} if "min_score" in spec else {}
         if kind == "knn":
             return retriever
         self.rescorers += as_list(spec.get("rescore"))

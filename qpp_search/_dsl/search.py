@@ -163,6 +163,7 @@ class Search:
             query = {"query_string": given}
         retrieval = Retrieval(query, body)
         self.query = retrieval.query
+        body |= retrieval.settings
         parsed.read(self.query, Place())
         parsed.read(body.get("post_filter"), Place(Role.FILTERS))
         self._read_rescorers(retrieval.rescorers)

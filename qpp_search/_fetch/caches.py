@@ -69,7 +69,7 @@ class Caches:
         if layout.problem and layout.problem.code in PASSING:
             self._drafts.put(key, draft)
             return before or layout, False
-        if before and layout.same_as(before):
+        if before and layout.same_as(before) and not before.pipelines:  # those may have changed
             layout.lease = before.lease
         elif before:
             before.end_lease()

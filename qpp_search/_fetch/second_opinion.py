@@ -1,5 +1,7 @@
 """For a search that is never repeated: one plain search for its text, among the same documents."""
 
+from functools import partial
+
 from qpp_search._dsl import Json
 from qpp_search._dsl.ranking import Ranking, served_hits
 from qpp_search._dsl.reach import reach_of
@@ -24,7 +26,7 @@ def second_opinion(
     if layout.hides_pipeline and search.own_pipeline is None:
         raise Unavailable("forbidden", "settings")
     try:
-        filters = reach_of(search, lambda clause: calls_model(layout, clause))
+        filters = reach_of(search, partial(calls_model, layout))
     except LookupError, TypeError, AttributeError, ValueError:
         raise Unavailable("unreadable_filter", "query") from None
     # A name that is a text field in one index may call a model in another.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from qpp_search._dsl.clause import Clause, Loose, Role
-from qpp_search._dsl.filters import filter_clauses
+from qpp_search._dsl.filters import alternative_to, filter_clauses
 from qpp_search._dsl.query import ParsedQuery
 from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.typed_text import Sought, Wording, only_text, typed_texts
@@ -55,7 +55,6 @@ class Subject:
 
 def subject_of_query(parsed: ParsedQuery, told: str | None) -> Subject:
     """With no mapping, only a query that is made for a search box surely holds typed text."""
-    told = told or parsed.model_text
     possible = [clause for clause in parsed.clauses if clause.may_be_typed and clause.text]
     text = told or only_text(possible)
     is_sure = bool(told) or any(clause.broad for clause in possible)
@@ -85,7 +84,6 @@ class SubjectFinder:
     def find(self, told: str | None) -> Subject:
         """The text that was `told` outranks the query's."""
         sought = {c: each for c in self._named if c.may_be_typed and (each := self._sought(c))}
-        told = told or self._parsed.model_text
         texts = self._typed_texts(sought)
         text = told or (texts[0] if len(texts) == 1 else None)
         typed = self._typed([told], sought) if told else []
@@ -93,6 +91,7 @@ class SubjectFinder:
             typed = self._typed([*texts, told] if told else texts, sought)  # it was rewritten
         subject = Subject(text, bool(told) or not self._unsurveyed)
         subject.is_sure |= len(sought) == 1 and any(clause.broad for clause in sought)
+        subject.is_sure |= any(c.by_model and c.text == text for c in self._clauses)
         subject.may_have_text = bool(told or texts or (sought and self._unsurveyed))
         subject.has_unmapped_text = not subject.may_have_text and any(
             clause.may_be_typed and not (named.texts or named.exact)
@@ -106,7 +105,7 @@ class SubjectFinder:
         subject.filters = _names(filter(self._is_mapped, filters))
         lexical = [clause for clause in typed if not clause.by_model]
         scoring = [clause for clause in lexical if clause.place.adds_score]
-        self._add_fields(subject, scoring or ([] if self._parsed.has_vectors else lexical))
+        self._add_fields(subject, scoring or ([] if self._parsed.vector_places else lexical))
         if any(clause.place.adds_score and clause in sought for clause in typed):
             others = {id(clause.node) for clause in self._clauses if clause.place.adds_score}
             subject.untyped = others - {id(clause.node) for clause in typed}
@@ -115,11 +114,18 @@ class SubjectFinder:
         return subject
 
     def _typed_texts(self, sought: dict[Clause, Sought]) -> list[str]:
-        if asked := {c.text or "": None for c in self._clauses if c.by_model and c.may_be_typed}:
-            return list(asked)
+        """A text by which a model ranks outranks the others. One that only adjusts is a rival."""
+        unseen = (Role.FILTERS, Role.EXCLUDES)
+        asked = [c for c in self._clauses if c.by_model and c.text and c.place.role not in unseen]
+        ranking = [c for c in asked if c.place.role is Role.SCORES and c.place.required]
+        texts = list(dict.fromkeys(clause.text or "" for clause in ranking or asked))
+        if ranking:
+            return texts
         # A vector stands where the text would be, unless a lexical query is its alternative.
-        is_vector = self._parsed.has_vectors and not any(c.place.branches for c in sought)
-        return typed_texts(sought, is_vector or any(c.matches_all for c in self._clauses))
+        vectors = self._parsed.vector_places
+        is_vector = bool(vectors) and not any(map(alternative_to(vectors), sought))
+        lexical = typed_texts(sought, is_vector or any(c.matches_all for c in self._clauses))
+        return [t for t in lexical if not any(Wording(each).gives(t) for each in texts)] + texts
 
     def _scores_words(self, clause: Clause) -> bool:
         named = self._named.get(clause)
@@ -169,7 +175,7 @@ class SubjectFinder:
             return insists and (clause not in sought or sought[clause].is_label)
 
         typed = [clause for clause in seeking if not is_value(clause)]
-        return typed if typed or self._parsed.has_vectors else seeking
+        return typed if typed or self._parsed.vector_places else seeking
 
     def _is_mapped(self, clause: Clause) -> bool:
         """A user may have typed a colon, and what they type must not be logged as a field."""

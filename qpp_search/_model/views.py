@@ -57,12 +57,6 @@ _JUDGED = ("judged", "content_fused")
 _FIRST = ("shape", "hits", "draws", "query")
 _HELD = ("shape", "held_hits", "held_draws", "held_query", "held_setting")
 _COMPARED = ("page_shape", "opinion", "content_query", "content_hits", "setting", "order", "leads")
-OPINIONS = (
-    "hybrid_vectors",
-    "dense_vectors",
-    "hybrid",
-    "dense",
-)  # the views that read a second opinion
 _FULL = {"deep", "terms"}
 # The richest comes first.
 VIEWS = {
@@ -139,11 +133,11 @@ class FeatureInputs:
         return terms.Match(self.evidence.content, self.curve)
 
     @cached_property
-    def comparison(self) -> opinion.Comparison:
+    def comparison(self) -> opinion.PageAndOpinion:
         """The page beside a second opinion, whose scores then stand for those of the words."""
         assert self.evidence.content
         assert self.evidence.opinion
-        return opinion.Comparison(self.scores, self.evidence.content, self.evidence.opinion)
+        return opinion.PageAndOpinion(self.scores, self.evidence.content, self.evidence.opinion)
 
     @property
     def nearness(self) -> opinion.Nearness:

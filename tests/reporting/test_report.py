@@ -339,7 +339,6 @@ def test_exports_hold_the_hardest_queries_as_text(report, folder):
         (["log.jsonl", "--index", "log"], "give either"),
         (["log.jsonl", "--since", "03/04/2025"], "--since must look like"),
         (["log.jsonl", "--since", "2030-01-01"], "no searches in the time"),
-        (["log.jsonl", "--workbench", "w.json", "--top", "1001"], "1000"),  # all that it takes
         (["log.jsonl", "--period", "0d"], "--period must be"),
         (["log.jsonl", "--csv", "log.jsonl"], "would overwrite an input"),
         (["log.jsonl", "--csv", "empty.jsonl"], "would replace a log"),
@@ -367,3 +366,8 @@ def test_only_the_page_needs_the_extra(folder):
     command = [sys.executable, "-c", code, "report", write_log(folder / "log.jsonl", DAY)]
     assert json.loads(subprocess.check_output([*command, "--json"]))["total"]["searches"] == 10
     assert "[report]" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_no_export_has_more_queries_than_workbench_takes(report, folder):
+    assert report(DAY, "--workbench", "w.json", "--top", "1001").exit_code == 2
+    assert not (folder / "w.json").exists()

@@ -1,5 +1,7 @@
 """A text search that goes through a search pipeline."""
 
+import time
+
 import pytest
 
 from tests.support.texts import MAPPINGS, QUERIES, documents, match, same_values, values
@@ -80,3 +82,14 @@ def test_one_that_reorders_gets_a_second_opinion(wrapped, proxy, index):
     response = wrapped.search(index=index, body=body)
     assert (len(response["hits"]["hits"]), response["qpp"]["status"]) == (3, "ok")
     assert [seen.json["size"] for seen in proxy.extras("_search")] == [50]
+
+
+def test_a_change_to_it_ends_what_is_remembered(wrapped, index, store, monkeypatch):
+    monkeypatch.setattr("qpp_search._fetch.layout_loader.LIFETIME", 1)
+    name = store({"request_processors": [{"script": {"source": "ctx._source.size = 10"}}]})
+    body = match(TEXT, search_pipeline=name)
+    assert wrapped.search(index=index, body=body)["qpp"]["reason"]["code"] == "unreadable_filter"
+    store({})
+    time.sleep(1)
+    wrapped.search(index=index, body=match("river"))  # reads the mapping again
+    assert wrapped.search(index=index, body=body)["qpp"]["status"] == "ok"

@@ -17,7 +17,7 @@ from qpp_search.predictors._geometry import Floats
 OPINION_DEPTH = 50  # reading the hits' ids is most of its cost
 
 
-class Comparison:
+class PageAndOpinion:
     """The page's top hits, by their own scores, their words and their places in the opinion."""
 
     def __init__(self, scores: Floats, content: TermMatch, opinion: Opinion) -> None:
@@ -61,7 +61,7 @@ def has_nearness(opinion: Opinion) -> bool:
     return opinion.distances is not None and len(opinion.distances) > 3
 
 
-PAGE = FeatureGroup[Comparison](
+PAGE = FeatureGroup[PageAndOpinion](
     "comparison",
     Feature("page_lead", "The first hit's lead, as a share of the page's fall.", lambda c: c.lead),
     Feature("page_cliff", "The widest gap below any of the top three.", lambda c: c.cliff),
@@ -74,7 +74,7 @@ PAGE = FeatureGroup[Comparison](
     ),
 )
 
-OPINION = FeatureGroup[Comparison](
+OPINION = FeatureGroup[PageAndOpinion](
     "comparison",
     Feature(
         "shared_found",

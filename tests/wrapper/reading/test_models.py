@@ -2,10 +2,12 @@
 
 import json
 import statistics
+from unittest.mock import patch
 
 import pytest
 
 import qpp_search
+from qpp_search._dsl.leaves import clauses_of
 from tests.support.texts import QUERIES, match
 
 TEXT = QUERIES[0]
@@ -112,8 +114,15 @@ def test_its_text_and_filter_go_into_one_plain_search(search, client, proxy, ind
         {"query": WORDS, "post_filter": {"some_access_rule": {}}},
         {"query": WORDS, "ext": {"some_access_rule": {}}},
         {"retriever": {"some_new_kind": {"retriever": STANDARD}}},
+        {"query": {"function_score": {"query": {"knn": KNN}, "weight": 0, "min_score": 1}}},
+        {"query": {"bool": {"must": {"knn": KNN}, "should": KIND}}, "min_score": 2},
+        {"query": WORDS, "post_filter": {"terms": {"n": {"index": "x", "query": {"knn": KNN}}}}},
+        {
+            "query": WORDS,
+            "search_pipeline": {"request_processors": [{"filter_query": {"query": {"knn": KNN}}}]},
+        },
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_what_may_be_a_filter_and_is_not_known_stops_it(search, proxy, body):
     with qpp_search.context(user_query=TEXT):
@@ -136,3 +145,67 @@ def test_two_texts_for_models_cannot_be_told_apart(search):
     sides = [{"semantic": {"field": "v", "query": text}} for text in QUERIES[:2]]
     response, record = search({"query": {"bool": {"should": sides}}})
     assert (response["qpp"]["reason"]["code"], record["user_query"]) == ("ambiguous_text", None)
+
+
+OTHER = {"neural": {"v": {"query_text": "family friendly", "model_id": "model"}}}
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ({"query": {"bool": {"must": WORDS, "filter": OTHER}}}, TEXT),
+        ({"query": WORDS, "post_filter": OTHER}, TEXT),
+        ({"query": {"bool": {"must": WORDS, "should": OTHER}}}, None),
+        ({"query": WORDS, "rescore": {"query": {"rescore_query": OTHER}}}, None),
+    ],
+    ids=["filter", "post_filter", "promotion", "rescorer"],
+)
+def test_a_models_text_that_does_not_rank_is_not_taken_for_the_typed_one(search, body, text):
+    response, record = search(body)
+    assert (response["qpp"]["difficulty"], record["user_query"]) == (None, text)
+
+
+def test_a_script_with_a_cut_is_kept_as_a_filter(search, client, proxy, index):
+    script = {"source": "doc['kind'].value == 'k1' ? 1 : 0"}
+    rule = {"script_score": {"query": {"match_all": {}}, "script": script, "min_score": 1}}
+    search({"query": {"bool": {"must": [{"knn": KNN}, rule]}}})
+    (sent,) = proxy.extras("_search")
+    hits = client.search(index=index, body=sent.json | {"_source": True})["hits"]["hits"]
+    assert {hit["_source"]["kind"] for hit in hits} == {"k1"}
+
+
+@pytest.mark.parametrize(
+    ("setting", "code"),
+    [
+        ({"sort": ["n"]}, "field_sort"),
+        ({"terminate_after": 5}, "terminated_early"),
+        ({"search_after": [1]}, "not_first_page"),
+    ],
+    ids=str,
+)
+def test_a_standard_retrievers_settings_are_the_searchs(search, setting, code):
+    response, _ = search({"retriever": {"standard": {"query": WORDS, **setting}}})
+    assert response["qpp"]["reason"]["code"] == code
+
+
+@pytest.mark.parametrize(
+    "params", [{"kinds": ["k1"], "near": [8.5, 47.4]}, {"q": "hamming"}], ids=str
+)
+def test_a_script_with_no_vector_is_repeated(client, wrapped, index, params):
+    client.put_script(
+        id="qpp-double", body={"script": {"lang": "painless", "source": "2 * _score"}}
+    )
+    scored = {"script_score": {"query": WORDS, "script": {"id": "qpp-double", "params": params}}}
+    assert wrapped.search(index=index, body={"query": scored, "from": 10})["qpp"]["status"] == "ok"
+
+
+def test_a_deep_query_is_read_no_more_often_than_a_flat_one(search):
+    def readings(depth):
+        query = {"bool": {"must": {"knn": KNN}, "filter": [KIND] * 100}}
+        for _ in range(depth):
+            query = {"bool": {"must": query}}
+        with patch("qpp_search._dsl.query.clauses_of", side_effect=clauses_of) as reader:
+            search({"query": query})
+        return reader.call_count
+
+    assert readings(10) == readings(0)
