@@ -79,11 +79,12 @@ def test_a_large_msearch_is_scored_in_slices(wrap, proxy, index, monkeypatch):
     assert sizes[0] == 18 < sizes[1]
 
 
-def test_the_items_that_there_is_no_time_for_are_not_begun(wrap, proxy, index, monkeypatch):
+def test_the_items_that_there_is_no_time_for_are_not_begun(client, wrap, proxy, index, monkeypatch):
     monkeypatch.setattr("qpp_search._scoring.capacity._SECONDS_PER_HIT", 0.03)
     wrapped, lines = wrap(deadline=3), [line for text in TEXTS for line in ({}, match(text))]
     wrapped.search(index=index, body=match("wing"))
-    proxy.rule = lambda seen: time.sleep(2.2 * (seen.extra and seen.endpoint == "_msearch"))
+    reply = client.msearch(index=index, body=lines)  # given at once, or it would hide our delay
+    proxy.rule = lambda s: time.sleep(2.2 * (s.endpoint == "_msearch")) if s.extra else reply
     responses = wrapped.msearch(index=index, body=lines)["responses"]
     begun = 100 - codes(responses)["shed"]
     assert codes(responses[:begun]) == {None: begun}
