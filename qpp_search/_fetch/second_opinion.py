@@ -9,7 +9,7 @@ from qpp_search._dsl.reasons import Unavailable
 from qpp_search._dsl.search import Search
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.probe import search_again
-from qpp_search._fetch.steps import Steps
+from qpp_search._fetch.steps import Steps, unwrap
 from qpp_search._fetch.subject import Subject
 from qpp_search._fetch.text_fields import TextField, calls_model
 
@@ -21,8 +21,7 @@ def second_opinion(
     search: Search, subject: Subject, layout: IndexLayout, depth: int
 ) -> Steps[Ranking]:
     """It is not sent unless every filter of the search can go with it."""
-    if search.pipeline.problem:
-        raise Unavailable(search.pipeline.problem.code, search.pipeline.problem.subject)
+    unwrap(search.pipeline.problem)  # raises it, if there is one
     if layout.hides_pipeline and search.own_pipeline is None:
         raise Unavailable("forbidden", "settings")
     try:

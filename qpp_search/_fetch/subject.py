@@ -74,7 +74,6 @@ class SubjectFinder:
         self._wants_labels = False
         lexical = (c for c in self._clauses if c.text is not None and not c.by_model)
         self._named = {clause: self._resolve(clause.fields) for clause in lexical}
-        self._calls_model = any(named.calls_model for named in self._named.values())
         self._searched = {
             target.key: target
             for clause, named in self._named.items()
@@ -99,7 +98,7 @@ class SubjectFinder:
         )
         if len(texts) > 1 and not told:
             subject.problem = Unavailable("ambiguous_text")
-        subject.calls_model = self._calls_model
+        subject.calls_model = any(named.calls_model for named in self._named.values())
         subject.scores_words = any(self._scores_words(clause) for clause in typed)
         filters = filter_clauses(self._clauses, set(typed))
         subject.filters = _names(filter(self._is_mapped, filters))

@@ -12,7 +12,7 @@ from qpp_search._fetch.held_words import fetch_equal, fetch_held
 from qpp_search._fetch.hits import TopHits, read_embeddings, read_texts, read_values
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.relatives import has_relatives, with_relatives
-from qpp_search._fetch.steps import Steps, together, unwrap
+from qpp_search._fetch.steps import Steps, together
 from qpp_search._fetch.survey import Grain
 from qpp_search._fetch.vectors import fetch_vectors
 from qpp_search._fetch.views import FieldView
@@ -116,10 +116,13 @@ class HitReader:
         """The verdict can do without, if some hit has no vector or none is kept."""
         if not all(path in index.mapping.vectors for index in self.layout.indices.values()):
             return
-        (vectors,) = yield from together([read_embeddings(top, path)])
-        if isinstance(vectors, Unavailable) and vectors.code == "no_embeddings":
-            return
-        if (rows := unwrap(vectors)).shape[1] == len(asked):
+        try:
+            rows = yield from read_embeddings(top, path)
+        except Unavailable as problem:
+            if problem.code == "no_embeddings":
+                return
+            raise
+        if rows.shape[1] == len(asked):
             distances = cosine_distances(np.vstack([np.array(asked, np.float64), rows]))
             self.found.distances = distances if len(distances) > len(rows) else None
 
