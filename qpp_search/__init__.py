@@ -10,7 +10,7 @@ from qpp_search._context import capture, context
 from qpp_search._prediction import Prediction, prediction
 from qpp_search.errors import InputError, MissingExtraError, OptionError, ProfileError, QppError
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 __all__ = [
     "InputError",
     "MissingExtraError",

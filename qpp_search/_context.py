@@ -9,6 +9,7 @@ from qpp_search._prediction import Prediction
 # Under the names that `ext.ubi` and the log use. The value is replaced, never changed.
 given_context: ContextVar[dict[str, str]] = ContextVar("qpp_search.context")
 _captures: ContextVar[tuple[list[Prediction], ...]] = ContextVar("qpp_search.capture", default=())
+_watchers: dict[int, list[Prediction]] = {}
 
 
 @contextmanager
@@ -48,7 +49,23 @@ def capture() -> Iterator[list[Prediction]]:
         _captures.reset(token)
 
 
-def hand_to_captures(block: Prediction) -> None:
-    """Add it to the list of each `capture` that is open here."""
-    for predictions in _captures.get():
+@contextmanager
+def unhurried() -> Iterator[list[Prediction]]:
+    """For tests: gives a list of the predictions of all threads, and lifts the default deadline."""
+    predictions: list[Prediction] = []
+    _watchers[id(predictions)] = predictions
+    try:
+        yield predictions
+    finally:
+        del _watchers[id(predictions)]
+
+
+def is_unhurried() -> bool:
+    """Whether any `unhurried` block is open."""
+    return bool(_watchers)
+
+
+def hand_over(block: Prediction, is_inline: bool) -> None:
+    """Add it to the list of each open `unhurried` and, inline, of each `capture` around us."""
+    for predictions in (*_watchers.copy().values(), *(_captures.get() if is_inline else ())):
         predictions.append(block)

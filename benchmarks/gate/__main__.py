@@ -1,4 +1,4 @@
-"""How often `qpp-search compare` is right, over many changes to the nine collections.
+"""How often `qpp-search compare` is right, over many changes to judged collections.
 
     python -m benchmarks.gate DATA --url http://localhost:9200 --cache DIR
 
@@ -31,7 +31,7 @@ from qpp_search.regression._metric import Metric, measure, usable_judgments
 from qpp_search.regression._rule import decide
 
 MILD = 0.85  # of plain BM25's nDCG@10
-PAIRS = 60  # of mild configurations, for each task
+PAIRS = 25  # of mild configurations, for each task
 SIZES = (10, 20, 50)
 JUDGED = {"A tenth": 0.1, "Half": 0.5, "All": 1}
 DRAWS = 20
@@ -95,7 +95,7 @@ def run(client, task, folder):
         def row(group, recorded, before, after):
             setup = found[after]
             result = compare(recorded, engine, setup.index, setup.template)
-            by_meaning = setup.template.as_search().parsed.by_meaning
+            by_meaning = any(query.by_meaning for query in result.changes)
             # Generated ids are not those of the judgments, so `compare` would refuse them.
             changes = [replace(query, new_ids=False) for query in result.changes]
             metric = measure(METRIC, changes, usable_judgments(recorded, task.judgments, METRIC))
@@ -107,7 +107,9 @@ def run(client, task, folder):
                 "judged": with_judgments(changes, by_meaning, metric),
             }
 
-        rows = {name: row("from plain", baseline("plain"), "plain", name) for name in found}
+        rows = {
+            name: row("from plain", baseline(s.base), s.base, name) for name, s in found.items()
+        }
         plain = rows.pop("plain")["ndcg"]
         del rows["1% fewer"]
         rows["reindexed"]["effect"] = 0  # its generated ids are not those of the judgments
@@ -121,7 +123,7 @@ def run(client, task, folder):
         for name in lexical:
             if rows[name]["effect"] <= HARMFUL:
                 try:
-                    yield row("undone", baseline(name), name, "plain")
+                    yield row("undone", baseline(name), name, found[name].base)
                 except InputError as error:  # no hits, or no relevant ones
                     print(f"{task.name}: no baseline of {name!r}: {error}")
         pairs = list(permutations([n for n in lexical if rows[n]["ndcg"] >= MILD * plain], 2))

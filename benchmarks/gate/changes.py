@@ -22,6 +22,7 @@ SIMILARITIES = {
     "dirichlet": {"type": "LMDirichlet", "mu": 500},
     "dfr": {"type": "DFR", "basic_model": "in", "after_effect": "b", "normalization": "h2"},
 }
+PHRASE = {"type": "phrase", "slop": 2}
 FILTERS = {
     "unstemmed": ["lowercase", "stop"],
     "kstem": ["lowercase", "stop", "kstem"],
@@ -37,6 +38,7 @@ class Setup:
     kind: str
     index: str
     query: dict
+    base: str = "plain"  # the setup that it is a change to
 
     @property
     def template(self):
@@ -45,6 +47,10 @@ class Setup:
 
 def match(field="plain", **options):
     return {"match": {field: {"query": TEXT, **options}}}
+
+
+def multi_match(*fields, **options):
+    return {"multi_match": {"query": TEXT, "fields": list(fields), **options}}
 
 
 def _field(name):
@@ -73,6 +79,7 @@ def setups(client, task, *, plain_only=False):
         if not plain_only:
             found |= _query_changes(main, task.analyzer)
             found |= _data_changes(client, main, documents, build)
+            found |= _storefront_changes(main, found["25% missing"].index)
         yield found
     finally:
         for name in created:
@@ -141,6 +148,9 @@ def _query_changes(index, analyzer):
             **similarities("k1=0.9,b=0.4", "k1=2", "b=1", "dirichlet", "dfr"),
             "title boost": {"bool": {"should": [match(), match("title", boost=0.3)]}},
             "best field": {"multi_match": {"query": TEXT, "fields": ["title", "text"]}},
+            **{f"title^{n}": multi_match(f"title^{n}", "text") for n in (3, 10)},
+            "most fields": multi_match("title", "text", type="most_fields"),
+            "phrase boost": {"bool": {"should": [match(), multi_match("plain", **PHRASE)]}},
             "exact boost": {"bool": {"should": [match(), match("unstemmed", boost=0.5)]}},
         },
         "no effect": {"boost scaled": match(boost=7.3)},
@@ -151,6 +161,40 @@ def _query_changes(index, analyzer):
         name: Setup(kind, index, query)
         for kind, queries in kinds.items()
         for name, query in queries.items()
+    }
+
+
+def _storefront_changes(index, with_part_missing):
+    """The same kinds of change, to a search of several clauses that is boosted by popularity."""
+
+    def search(fields=("title^2", "text"), phrase=1, noise=5, **options):
+        should = [multi_match(*fields, **{"type": "cross_fields", "tie_breaker": 0.3} | options)]
+        should += [multi_match(*fields, **PHRASE, boost=phrase)] if phrase else []
+        boost = {"field": f"noise{noise}"}
+        return {
+            "function_score": {"query": {"bool": {"should": should}}, "field_value_factor": boost}
+        }
+
+    changes = {
+        "title^1": ("tuning", search(("title", "text"))),
+        "title^10": ("tuning", search(("title^10", "text"))),
+        "no phrase": ("tuning", search(phrase=0)),
+        "phrase^3": ("tuning", search(phrase=3)),
+        "best fields": ("tuning", search(type="best_fields")),
+        "title only": ("main field dropped", search(("title^2",))),
+        "query unstemmed": ("analyzers mismatched", search(analyzer="standard")),
+        "75% of terms": ("operator and", search(minimum_should_match="75%")),
+        "noise 30": ("noisy boost", search(noise=30)),
+    }
+    return {
+        "storefront": Setup("tuning", index, search()),
+        "storefront, 25% missing": Setup(
+            "corpus missing", with_part_missing, search(), "storefront"
+        ),
+        **{
+            f"storefront, {name}": Setup(kind, index, query, "storefront")
+            for name, (kind, query) in changes.items()
+        },
     }
 
 

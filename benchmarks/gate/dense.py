@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.gate.changes import TEXT, Setup
+from benchmarks.vectors.corpus import minilm
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-SKIPPED = ("npl", "scifact")  # too large to embed on a CPU in a minute
+LARGEST = 2_000_000  # characters; more take minutes to embed on a CPU
 CANDIDATES = 50
 # The dense side's weight, and whether ranks are fused instead of scores scaled to 0 to 1.
 FUSIONS = {"dense": (1, False), "rrf": (0.5, True), "half": (0.5, False), "most": (0.7, False)}
@@ -21,13 +21,10 @@ def similarities(task, cache: Path):
     """The cosine of each query (row) and document (column), kept on disk."""
     path = cache / f"{task.name}-cosines.npy"
     if not path.exists():
-        from sentence_transformers import SentenceTransformer
-
-        model = SentenceTransformer(MODEL, device="cpu", model_kwargs={"dtype": "bfloat16"})
         texts = [f"{source['title']} {source['text']}" for source in task.documents.values()]
+        batches = (np.array(minilm(each, "")) for each in (list(task.queries.values()), texts))
         queries, documents = (
-            model.encode(batch, normalize_embeddings=True)
-            for batch in (list(task.queries.values()), texts)
+            rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in batches
         )
         cache.mkdir(parents=True, exist_ok=True)
         np.save(path, queries @ documents.T)
@@ -36,7 +33,8 @@ def similarities(task, cache: Path):
 
 def semantic_setups(client, task, index, cache):
     """The setups by name, and for the query that each sends, one that the engine can answer."""
-    if task.analyzer != "english" or task.name in SKIPPED or len(task.documents) < 100:
+    size = sum(len(source["text"]) for source in task.documents.values())
+    if task.analyzer != "english" or size > LARGEST or len(task.documents) < 100:
         return {}, {}
     setups, stand_ins, ids = {}, {}, list(task.documents)
     for text, cosines in zip(task.queries.values(), similarities(task, cache), strict=True):

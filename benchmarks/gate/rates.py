@@ -29,6 +29,13 @@ def print_rates(rows):
             "Between mild configurations, neutral": among("mild", -NEUTRAL, NEUTRAL),
         },
         "Other change": {
+            "Harmful, to a storefront's search": [
+                r for r in harmful if r["before"] == "storefront"
+            ],
+            "Neutral, to a storefront's search": [
+                r for r in neutral if r["before"] == "storefront"
+            ],
+            "Harmful, `title^10`": [r for r in harmful if r["after"].endswith("title^10")],
             "A loss from hybrid or dense search": among("from plain", -1, HARMFUL, ["semantic"]),
             "Under 2%, with those of no effect": among("from plain", -NEUTRAL, NEUTRAL),
             "A lexical gain": among("from plain", NEUTRAL),
@@ -40,6 +47,7 @@ def print_rates(rows):
         },
         "Harmful, by kind": _split(harmful, "kind"),
         "Harmful, by collection": _split(harmful, "task"),
+        "Neutral, by kind": _split(neutral, "kind"),
     }
     for title, groups in sections.items():
         print(f"\n| {title} | Cases | `worse` | At least `changed` |\n|---|---|---|---|")

@@ -1,4 +1,4 @@
-"""The search tasks of the gate's benchmark: the nine it reports, and those it was designed on."""
+"""The search tasks of the gate's benchmark: those it reports, and those it was designed on."""
 
 import gzip
 import json
@@ -12,14 +12,18 @@ from pathlib import Path
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 REPORTED = (
-    *("cranfield", "cisi", "cacm", "npl", "med"),
-    *("scifact", "cosqa", "squad-dev", "climate-fever-sent"),
+    *("aws-docs", "dbpedia-names", "esci-mini", "msrd-movies", "recipe-mpr", "stackfaq"),
+    *("crowdflower", "liveqa-med", "nfcorpus", "semeval-cqa", "stard-zh"),
 )
 DESIGN = (
+    *("cranfield", "cisi", "cacm", "npl", "med"),
+    *("scifact", "cosqa", "squad-dev", "climate-fever-sent"),
     *("arxiv-known", "arxiv-topic", "arxiv-related", "arxiv-sentences"),
     *("covidqa-long", "xquad-de", "xquad-ru", "xquad-ar", "xquad-zh"),
 )
-ANALYZERS = {"xquad-de": "german", "xquad-ru": "russian", "xquad-ar": "arabic", "xquad-zh": "cjk"}
+ANALYZERS = {"xquad-de": "german", "xquad-ru": "russian", "xquad-ar": "arabic"}
+ANALYZERS |= dict.fromkeys(("xquad-zh", "stard-zh"), "cjk")
+DOCUMENTS = 4000  # all that are relevant to the queries, and others at random
 QUERIES = 100
 PAPERS = 2500
 SMALL = "small-"  # before a name: 15 of its queries and 40 of its documents
@@ -42,9 +46,12 @@ def load(data: Path, name: str) -> Task:
         return _small(load(data, name.removeprefix(SMALL)))
     texts, queries, judgments = (_arxiv if name.startswith("arxiv-") else _beir)(data, name)
     chosen = random.Random(0).sample(sorted(judgments), min(QUERIES, len(judgments)))
+    relevant = {key for query in chosen for key, grade in judgments[query].items() if grade > 0}
+    drawn = random.Random(0).sample(sorted(texts), len(texts))
+    kept = set(sorted(drawn, key=lambda key: key not in relevant)[: max(DOCUMENTS, len(relevant))])
     return Task(
         name,
-        {key: _titled(*parts) for key, parts in texts.items()},
+        {key: _titled(*parts) for key, parts in texts.items() if key in kept},
         {key: queries[key] for key in chosen},
         {key: judgments[key] for key in chosen},
     )

@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs
@@ -12,43 +12,58 @@ from opensearchpy import OpenSearch, helpers
 
 import qpp_search
 
-MAPPINGS = {
-    "properties": {
-        "title": {"type": "text", "analyzer": "english"},
-        "text": {"type": "text", "analyzer": "english"},
-    }
-}
+FIELDS = ["title^2", "text"]
+PAGE_SIZE = 5
+POPULAR = {"track-order", "return-item"}
 MAX_QUERY_CHARACTERS = 200
 
 
-def articles() -> list[dict[str, str]]:
-    lines = Path(__file__).with_name("articles.jsonl").read_text(encoding="utf-8").splitlines()
-    return [json.loads(line) for line in lines]
+def lines_of(name: str) -> list[str]:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
 
 
-def search_body(text: str, **options: Any) -> dict[str, Any]:
-    match = {"query": text, "fields": ["title^2", "text"], **options}
-    return {"size": 3, "query": {"multi_match": match}}
+def create_index(url: str, index: str) -> None:
+    def analyzer(*extra: str) -> dict[str, Any]:
+        return {"tokenizer": "standard", "filter": ["lowercase", *extra, "stop", "porter_stem"]}
+
+    analysis = {
+        "filter": {"synonyms": {"type": "synonym_graph", "synonyms": lines_of("synonyms.txt")}},
+        "analyzer": {"words": analyzer(), "asked": analyzer("synonyms")},
+    }
+    field = {"type": "text", "analyzer": "words", "search_analyzer": "asked"}
+    mappings = {"properties": {"title": field, "text": field}}
+    with OpenSearch(url) as client:
+        if not client.indices.exists(index=index):
+            body = {"settings": {"analysis": analysis}, "mappings": mappings}
+            client.indices.create(index=index, body=body)
+            articles = map(json.loads, lines_of("articles.jsonl"))
+            helpers.bulk(client, articles, index=index, refresh=True)
 
 
 class HelpCenter:
-    """A WSGI application over a client from `qpp_search.wrap`."""
+    """A WSGI application. It answers `/?q=...`."""
 
-    def __init__(self, client: OpenSearch, index: str) -> None:
-        self.client = client
+    def __init__(self, url: str, index: str, log: str | Path) -> None:
+        self.engine = OpenSearch(url)
+        self.client = qpp_search.wrap(self.engine, log=log)
         self.index = index
 
+    def close(self) -> None:
+        self.client.close()
+        self.engine.close()
+
+    def search(self, text: str, **options: Any) -> Any:
+        match = {"query": text, "fields": FIELDS, **options}
+        return self.client.search(index=self.index, body={"query": {"multi_match": match}})
+
     def answer(self, text: str) -> dict[str, Any]:
-        response = self.client.search(index=self.index, body=search_body(text))
-        strategy = "exact"
+        response, strategy = self.search(text), "exact"
         # `hard` is None if the prediction failed, and the results are then served as they are.
         if response["qpp"]["hard"]:
-            body = search_body(text, fuzziness="AUTO", prefix_length=1)
-            response = self.client.search(index=self.index, body=body)
-            strategy = "fuzzy"
+            response, strategy = self.search(text, fuzziness="AUTO", prefix_length=1), "fuzzy"
         if response["qpp"]["hard"]:
             return {"strategy": "contact_support", "articles": []}
-        hits = response["hits"]["hits"]
+        hits = sorted(response["hits"]["hits"], key=merit, reverse=True)[:PAGE_SIZE]
         return {"strategy": strategy, "articles": [{"id": h["_id"], **h["_source"]} for h in hits]}
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> list[bytes]:
@@ -62,18 +77,17 @@ class HelpCenter:
         return [json.dumps(reply).encode()]
 
 
+def merit(hit: dict[str, Any]) -> float:
+    return hit["_score"] * (1.1 if hit["_id"] in POPULAR else 1)
+
+
 def main() -> None:
-    engine = OpenSearch(os.environ.get("QPP_SEARCH_URL", "http://localhost:9200"))
-    index = "help-center-example"
-    if not engine.indices.exists(index=index):
-        engine.indices.create(index=index, body={"mappings": MAPPINGS})
-        helpers.bulk(engine, articles(), index=index, refresh=True)
+    url, index = os.environ.get("QPP_SEARCH_URL", "http://localhost:9200"), "help-center-example"
+    create_index(url, index)
     with (
         suppress(KeyboardInterrupt),
-        qpp_search.wrap(engine, log="searches.jsonl") as client,
-        make_server(
-            "127.0.0.1", int(os.environ.get("PORT", 8000)), HelpCenter(client, index)
-        ) as server,
+        closing(HelpCenter(url, index, "searches.jsonl")) as application,
+        make_server("127.0.0.1", int(os.environ.get("PORT", 8000)), application) as server,
     ):
         print(f"Try http://127.0.0.1:{server.server_port}/?q=forgot+my+password", flush=True)
         server.serve_forever()

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
-from qpp_search._cli.cluster import ClusterOptions, SearchTarget
-from qpp_search._cli.options import cluster_options, file_option, json_option, search_options
+from qpp_search._cli.cluster import ClusterOptions
+from qpp_search._cli.gate_options import GateTarget, gate_options
+from qpp_search._cli.options import cluster_options, file_option, json_option
 from qpp_search._cli.output import print_json, progress, say
 from qpp_search._runtime.files import atomic_output, check_outputs
 
 
 @click.command()
-@search_options()
+@gate_options
 @file_option("--queries", required=True, help="A table, or one query a line.")
 @file_option(
     "-o",
@@ -23,7 +24,7 @@ from qpp_search._runtime.files import atomic_output, check_outputs
 @json_option
 @cluster_options
 def baseline(
-    target: SearchTarget, cluster: ClusterOptions, queries: Path, output: Path, as_json: bool
+    target: GateTarget, cluster: ClusterOptions, queries: Path, output: Path, as_json: bool
 ) -> None:
     """Record how a list of queries does today, for compare.
 
@@ -37,13 +38,13 @@ def baseline(
     from qpp_search.regression import record
 
     texts = read_queries(queries)
-    check_outputs([output], [queries, target.template_file])
+    check_outputs([output], [queries, target.engine.template_file])
     with atomic_output(output) as temporary, cluster.connect() as client:
         recorded = record(
             client,
-            target.index,
+            target.engine.index,
             texts,
-            target.template(client),
+            target.search(client, cluster.timeout),
             progress=lambda items: progress(items, "Searching"),
         )
         recorded.save(temporary)

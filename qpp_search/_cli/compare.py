@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from qpp_search._cli.cluster import ClusterOptions, SearchTarget
+from qpp_search._cli.cluster import ClusterOptions
+from qpp_search._cli.gate_options import GateTarget, gate_options
 from qpp_search._cli.options import (
     PATH,
     cluster_options,
@@ -13,7 +14,6 @@ from qpp_search._cli.options import (
     file_option,
     json_option,
     judge_option,
-    search_options,
 )
 from qpp_search._cli.output import print_json, progress, say
 from qpp_search.errors import OptionError
@@ -21,7 +21,7 @@ from qpp_search.errors import OptionError
 
 @click.command()
 @click.argument("baseline", type=PATH)
-@search_options()
+@gate_options
 @click.option(
     "--fail-on",
     type=click.Choice(["worse", "changed"], case_sensitive=False),
@@ -31,6 +31,7 @@ from qpp_search.errors import OptionError
 )
 @file_option("--qrels", help="Judgments. They decide for the queries that they cover.")
 @click.option("--metric", help="For --qrels, with a cutoff of at most 10.  [default: nDCG@10]")
+@click.option("--by-meaning", is_flag=True, help="The search uses vectors or a reranker unseen.")
 @judge_option
 @embedder_option
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request or job summary.")
@@ -38,11 +39,12 @@ from qpp_search.errors import OptionError
 @cluster_options
 def compare(
     baseline: Path,
-    target: SearchTarget,
+    target: GateTarget,
     cluster: ClusterOptions,
     fail_on: str,
     qrels: Path | None,
     metric: str | None,
+    by_meaning: bool,
     judge: str | None,
     embedder: str | None,
     markdown: bool,
@@ -73,10 +75,11 @@ def compare(
         result = regression.compare(
             recorded,
             client,
-            target.index,
-            target.template(client),
+            target.engine.index,
+            target.search(client, cluster.timeout),
             judgments=judgments,
             metric=metric or DEFAULT_METRIC,
+            by_meaning=by_meaning,
             judge=judge,
             embedder=embedder,
             progress=lambda items: progress(items, "Searching"),

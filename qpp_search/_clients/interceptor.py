@@ -61,6 +61,10 @@ class Interceptor:
         if not self._background:
             await self._scorer.hang_up()
 
+    def forget(self) -> None:
+        """Empty the caches."""
+        self._scorer.forget()
+
     def counters(self) -> dict[str, int]:
         """See `qpp_search.counters`."""
         publisher, caches, memory = self._scorer.publisher, self._scorer.caches, self._scorer.memory

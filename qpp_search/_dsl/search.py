@@ -91,6 +91,7 @@ class Search:
         self.parsed = ParsedQuery()
         self.own_pipeline: Any = None  # a name, or a definition
         self.pipeline = Pipeline()  # the one that it goes through, once that is known
+        self.size = 10
         self.first_page = False
         self.skip: Unavailable | None = None
         self.unranked: Unavailable | None = None  # why its hits, if it has any, cannot be judged

@@ -3,6 +3,7 @@
 import time
 from typing import Literal
 
+from qpp_search._context import is_unhurried
 from qpp_search._dsl.call import AppCall
 
 Deadline = float | Literal["auto"]  # the option; infinite if it was None
@@ -29,6 +30,8 @@ def inline_deadline(deadline: Deadline, call: AppCall) -> float:
     now = time.monotonic()
     if deadline != "auto":
         return now + deadline
+    if is_unhurried():
+        return now + _SLOW_SEARCH
     wait = min(max(now - call.started, _SHORTEST), _LONGEST)
     return min(now + wait, call.started + call.timeout - _ARITHMETIC)
 
@@ -36,5 +39,5 @@ def inline_deadline(deadline: Deadline, call: AppCall) -> float:
 def background_deadline(deadline: Deadline, queued: float) -> float:
     """For a batch whose oldest search returned at the time `queued`."""
     if deadline == "auto":
-        return queued + _RECORD_AGE
+        return queued + (_SLOW_SEARCH if is_unhurried() else _RECORD_AGE)
     return time.monotonic() + max(deadline, _BACKGROUND)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from qpp_search._context import hand_to_captures
+from qpp_search._context import hand_over
 from qpp_search._dsl.call import AppCall
 from qpp_search._dsl.endpoints import responses_in
 from qpp_search._dsl.reasons import Unavailable, internal_error
@@ -65,9 +65,7 @@ class Scorer:
                 await self.excuse(call.path, fault, reply)
             else:
                 searches.serve([reply])
-                ends = inline_deadline(self.options.deadline, call)
-                for scored in await self._finish(searches, first, ends):
-                    hand_to_captures(scored.block)
+                await self._finish(searches, first, inline_deadline(self.options.deadline, call))
 
         first = fault = None
         try:
@@ -104,7 +102,11 @@ class Scorer:
         """Give the responses of a call that is not scored a block that says why."""
         for response in () if self.options.background else responses_in(reply, url):
             response["qpp"] = empty_block(self.options, reason)
-            hand_to_captures(response["qpp"])
+            hand_over(response["qpp"], is_inline=True)
+
+    def forget(self) -> None:
+        """Empty the caches, as if the client were new."""
+        self.caches, self.memory = Caches(), Memory()
 
     async def hang_up(self) -> None:
         """Give up late replies, and close our connections. The scorer stays usable."""
@@ -130,6 +132,8 @@ class Scorer:
             ends = await self._complete(part, ends, pace)
             waiting = self._unscored(waiting)
         scored = searches.attach()
+        for each in () if self.options.offline else scored:
+            hand_over(each.block, not self.options.background)
         self.publisher.publish(scored)
         return scored
 

@@ -75,7 +75,7 @@ class OwnLoop(Threads):
 
     def __init__(self, cluster: Hashable) -> None:
         super().__init__(cluster)
-        self._loop = _own_loop()
+        self._loop = own_loop()
 
     def start(self, request: Job) -> Pending:
         return asyncio.run_coroutine_threadsafe(request, self._loop)
@@ -149,7 +149,8 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 @per_process
-def _own_loop() -> _Loop:
+def own_loop() -> _Loop:
+    """An event loop that runs in a thread of ours for as long as the process does."""
     loop = _Loop()
     threading.Thread(target=loop.run_forever, name="qpp-loop", daemon=True).start()
     atexit.register(_close_connections, loop, os.getpid())

@@ -94,14 +94,11 @@ def temporary_index(
     from opensearchpy import TransportError
 
     name = INDEX_PREFIX + uuid.uuid4().hex[:12]
-    body = {
-        "settings": {"number_of_shards": 1, "number_of_replicas": 0, **_unprefixed(settings or {})},
-        "mappings": mappings or {"properties": {FIELD: {"type": "text", "analyzer": analyzer}}},
-    }
+    mappings = mappings or {"properties": {FIELD: {"type": "text", "analyzer": analyzer}}}
     may_exist = True
     try:
         try:
-            _finish(client.indices.create, index=name, body=body)
+            create_index(client, name, settings, mappings)
         except TransportError as error:
             may_exist = error.status_code == "TIMEOUT"
             raise
@@ -112,6 +109,14 @@ def temporary_index(
     finally:
         if may_exist:
             _finish(client.indices.delete, index=name, ignore=404)
+
+
+def create_index(
+    client: OpenSearch, name: str, settings: Mapping[str, Any] | None, mappings: Mapping[str, Any]
+) -> None:
+    """It has one shard and no replica, unless `settings` say otherwise."""
+    settings = {"number_of_shards": 1, "number_of_replicas": 0, **_unprefixed(settings or {})}
+    _finish(client.indices.create, index=name, body={"settings": settings, "mappings": mappings})
 
 
 def _unprefixed(settings: Mapping[str, Any]) -> dict[str, Any]:

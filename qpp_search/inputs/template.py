@@ -18,7 +18,7 @@ MAX_TEMPLATE = 1_000_000  # characters
 MAX_NESTING = 100
 
 # Ours, Search Relevance Workbench's and Quepid's.
-_PLACEHOLDER = re.compile(r"\{\{\s*query(?:Text)?\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
+PLACEHOLDER = re.compile(r"\{\{\s*query(?:Text)?\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
 _PROBE = "probe"
 _VARIABLE = re.compile(r"\{\{[#^]?\s*[\w.]+\s*\}\}")
 _QUERY_STRING_SYNTAX = re.compile(r'[-+=&|!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b')
@@ -51,7 +51,7 @@ class Template:
             if isinstance(source, dict) and isinstance(source.get("query"), str):
                 source = json.loads(source["query"])  # a Workbench search configuration
         except (ValueError, RecursionError) as error:
-            if re.search(rf":\s*(?:{_PLACEHOLDER.pattern})\s*[,}}]", text):
+            if re.search(rf":\s*(?:{PLACEHOLDER.pattern})\s*[,}}]", text):
                 raise InputError(
                     f'{path}: put the placeholder in quotes: "{{{{query}}}}".'
                 ) from None
@@ -81,7 +81,7 @@ class Template:
         """A new body that asks for the first `size` hits. The text is never read as syntax."""
         if is_template_request(self.source):
             raise InputError(f"{title(self.source)} needs the engine; call rendered(client) first.")
-        body: dict[str, Any] = _filled(self.source, text)
+        body: dict[str, Any] = filled(self.source, text)
         body.pop("from", None)
         if body.get("stored_fields") in ("_none_", ["_none_"]):
             del body["stored_fields"]  # it would leave the hits without ids
@@ -110,26 +110,27 @@ class Template:
 
 def _check(source: dict[str, Any], name: str, if_no_placeholder: str) -> None:
     try:
-        if _filled(source, "") == source:
+        if filled(source, "") == source:
             raise InputError(if_no_placeholder)
-        if other := _VARIABLE.search(json.dumps(_filled(source.get("query"), ""))):
+        if other := _VARIABLE.search(json.dumps(filled(source.get("query"), ""))):
             raise InputError(f"only {{{{query}}}} is filled in, so give {other[0]} a value")
     except InputError as error:
         raise InputError(f"{name}: {error}.") from None
 
 
-def _filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:
+def filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:
+    """A copy of some JSON, with the text in each placeholder. `keys` lead to it."""
     if len(keys) > MAX_NESTING:
         raise InputError(f"it is nested over {MAX_NESTING} levels deep")
     if isinstance(value, dict):
-        return {key: _filled(item, text, (*keys, key)) for key, item in value.items()}
+        return {key: filled(item, text, (*keys, key)) for key, item in value.items()}
     if isinstance(value, list):
-        return [_filled(item, text, (*keys, "")) for item in value]
-    if not (isinstance(value, str) and _PLACEHOLDER.search(value)):
+        return [filled(item, text, (*keys, "")) for item in value]
+    if not (isinstance(value, str) and PLACEHOLDER.search(value)):
         return value
     if keys[-1:] == ("script",) or keys[-2:] == ("script", "source"):
         raise InputError("a placeholder in a script would run the text as code; use its params")
     if keys[-2:] == ("query_string", "query"):
         # No escape keeps < and > from opening a range.
         text = _QUERY_STRING_SYNTAX.sub(r"\\\g<0>", re.sub("[<>]", " ", text))
-    return _PLACEHOLDER.sub(lambda _: text, value)
+    return PLACEHOLDER.sub(lambda _: text, value)

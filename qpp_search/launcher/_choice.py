@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from qpp_search._runtime.extras import require
 from qpp_search.errors import InputError, OptionError
 from qpp_search.launcher import _container, _health
+from qpp_search.launcher._files import Files
 from qpp_search.launcher._node import start_node
 from qpp_search.launcher._versions import release
 
@@ -16,12 +17,15 @@ KIND_VARIABLE = "QPP_SEARCH_TEST_ENGINE"
 
 
 @contextmanager
-def start_engine(version: str | None = None, *, plugins: Sequence[str] = ()) -> Iterator[str]:
+def start_engine(
+    version: str | None = None, *, plugins: Sequence[str] = (), files: Files | None = None
+) -> Iterator[str]:
     """Yield the URL of a ready engine. One that we started is removed on exit, with its data.
 
     In order: QPP_SEARCH_TEST_URL, a container if Docker answers, OpenSearch from conda-forge.
-    QPP_SEARCH_TEST_ENGINE=container or =local forces one of the last two. `plugins` are as for
-    `start_node`. They are taken to be there in the first two: the image has the official ones.
+    QPP_SEARCH_TEST_ENGINE=container or =local forces one of the last two. `plugins` and `files`
+    are as for `start_node`. The image has the official plugins, and an engine that already runs is
+    taken to have both.
     """
     kind = _forced_kind()
     if not kind and (url := os.environ.get(URL_VARIABLE, "").strip()):
@@ -32,10 +36,10 @@ def start_engine(version: str | None = None, *, plugins: Sequence[str] = ()) -> 
 
     full_version = release(version)
     if _use_container(kind):
-        with _container.start_container(full_version) as url:
+        with _container.start_container(full_version, files) as url:
             yield url
     else:
-        with start_node(full_version, plugins=plugins) as node:
+        with start_node(full_version, plugins=plugins, files=files) as node:
             yield node.url
 
 

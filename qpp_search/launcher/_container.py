@@ -7,9 +7,11 @@ from typing import Any
 
 from qpp_search.errors import InputError
 from qpp_search.launcher import _health
+from qpp_search.launcher._files import Files, checked_files
 
 IMAGE = "opensearchproject/opensearch"
 HTTP_PORT = 9200
+CONFIG = "/usr/share/opensearch/config"
 # Not testcontainers' OpenSearchContainer: it publishes an open cluster on every interface.
 ENVIRONMENT = {
     "discovery.type": "single-node",
@@ -42,12 +44,14 @@ def docker_problem() -> str | None:
 
 
 @contextmanager
-def start_container(version: str) -> Iterator[str]:
+def start_container(version: str, files: Files | None = None) -> Iterator[str]:
     """Yield the URL of a new container. If we are killed, testcontainers' reaper removes it."""
     from docker.errors import DockerException
     from testcontainers.core.container import DockerContainer
 
     container = DockerContainer(f"{IMAGE}:{version}", env=dict(ENVIRONMENT))
+    for path, content in checked_files(files).items():
+        container.with_copy_into_container(content, f"{CONFIG}/{path}")
     # `with_bind_ports` takes no address; this mapping goes to the Docker SDK as it is.
     container.ports[str(HTTP_PORT)] = ("127.0.0.1", None)
     print(f"Starting {container.image} in Docker (pulled on first use)...", file=sys.stderr)

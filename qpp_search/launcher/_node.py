@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from qpp_search.errors import InputError
 from qpp_search.launcher import _conda, _health, _plugins
+from qpp_search.launcher._files import Files, checked_files
 from qpp_search.launcher._supervisor import supervised
 from qpp_search.launcher._versions import release
 
@@ -56,7 +57,7 @@ def start_node(
     jvm_options: Sequence[str] = QUICK_START,
     join: Node | None = None,
     plugins: Sequence[str] = (),
-    files: Mapping[str, str] | None = None,
+    files: Files | None = None,
 ) -> Iterator[Node]:
     """Start OpenSearch from conda-forge on free ports, and remove it and its data on exit.
 
@@ -67,7 +68,7 @@ def start_node(
     """
     if sys.platform == "win32":
         raise InputError("On Windows the engine needs Docker, or QPP_SEARCH_TEST_URL.")
-    version = release(version)
+    version, extra_files = release(version), checked_files(files)
     prefix = _conda.installed(version)
     home = _plugins.home_with(prefix, version, plugins)
     account = _account(prefix)
@@ -79,10 +80,10 @@ def start_node(
         folder = Path(name)
         all_settings = _settings(folder, join) | dict(settings or {})
         _write_config(home, folder, all_settings, jvm_options)
-        for place, text in (files or {}).items():
+        for place, content in extra_files.items():
             path = folder / "config" / place
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
+            path.write_bytes(content)
         if account:
             for path in (*folder.rglob("*"), folder):
                 os.chown(path, *account)

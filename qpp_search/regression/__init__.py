@@ -7,6 +7,7 @@ assert result.verdict != "worse", result.table()
 
 from qpp_search.regression._baseline import Baseline
 from qpp_search.regression._comparison import Comparison
+from qpp_search.regression._endpoint import Endpoint
 from qpp_search.regression._gate import compare, record
 
-__all__ = ["Baseline", "Comparison", "compare", "record"]
+__all__ = ["Baseline", "Comparison", "Endpoint", "compare", "record"]

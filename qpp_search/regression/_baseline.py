@@ -13,7 +13,9 @@ from qpp_search.regression._grams import grams
 from qpp_search.regression._searching import DEPTH
 
 FORMAT = "qpp-search baseline"
-VERSION = 1  # covers `grams` and `Referee` too, since the stored numbers come from them
+# A version covers `grams` and `Referee` too, since the stored numbers come from them.
+VERSION = 2
+FIRST_TEN = 1  # this one holds a body's first ten hits, whatever its own `size` and `from`
 
 
 class Hit(Struct, frozen=True, omit_defaults=True):
@@ -48,6 +50,7 @@ class Baseline(Struct, frozen=True):
 
     sample: Sample
     entries: Annotated[list[RecordedQuery], Meta(min_length=1)] = msgspec.field(name="queries")
+    version: int = VERSION
 
     @property
     def queries(self) -> dict[str, str]:
@@ -56,7 +59,7 @@ class Baseline(Struct, frozen=True):
 
     def save(self, path: File) -> None:
         """Write it as JSON, whole or not at all."""
-        content = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(self)}
+        content = {"format": FORMAT, "version": self.version, **msgspec.to_builtins(self)}
         with atomic_output(path) as draft:
             draft.write_bytes(f"{_layout(content)}\n".encode(errors="backslashreplace"))
 
@@ -70,10 +73,10 @@ class Baseline(Struct, frozen=True):
             raise json_error(error, path) from None
         if not isinstance(content, dict) or content.get("format") != FORMAT:
             raise InputError(f"{path} is not a baseline; write one with 'qpp-search baseline'.")
-        if content.get("version") != VERSION:
+        if content.get("version") not in (FIRST_TEN, VERSION):
             raise InputError(
                 f"{path} is a baseline of version {quoted(content.get('version'))}, and this "
-                f"qpp_search reads version {VERSION}; upgrade it, or record the baseline again."
+                f"qpp_search reads up to version {VERSION}; upgrade, or record the baseline again."
             )
         try:
             baseline = msgspec.convert(content, cls)

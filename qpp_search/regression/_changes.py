@@ -10,10 +10,12 @@ from statistics import fmean
 from qpp_search._model.familiarity import suits
 from qpp_search._model.judge import Judge
 from qpp_search.errors import OptionError
+from qpp_search.regression._asking import Asker
 from qpp_search.regression._baseline import Hit, RecordedQuery, Sample
 from qpp_search.regression._documents import HitText
 from qpp_search.regression._measures import Referee, Statistics, strength
-from qpp_search.regression._searching import DEPTH, RankingReader
+from qpp_search.regression._pages import Page
+from qpp_search.regression._placing import Placing
 
 _TIE_DEPTH = 100
 _FAINT = 0.05  # below this a measure is noise, and a ratio would blow it up
@@ -39,6 +41,7 @@ class QueryChange:
     cut: int = 0  # earlier hits whose text no longer matches as it did
     lost_terms: tuple[str, ...] = ()
     judged: bool = False  # the judge was its referee
+    by_meaning: bool = False  # its search is known to use vectors or a reranker
 
     @property
     def lost_hits(self) -> bool:
@@ -50,7 +53,7 @@ class QueryChange:
 class Rerun:
     """Runs the baseline's queries again, and measures old and new hits alike."""
 
-    searcher: RankingReader
+    asker: Asker
     sample: Sample
     fields: Collection[str]
     statistics: Statistics
@@ -58,12 +61,13 @@ class Rerun:
 
     def change(self, entry: RecordedQuery) -> QueryChange:
         """Search for one recorded query, and compare."""
-        ranking = self.searcher.ranking(entry.text, self.fields)
+        page = self.asker.page(entry.text, self.fields)
+        ranking = page.ranking
         places = _places(entry.hits, ranking)
         ids = [hit.id for hit in entry.hits], [document.id for document in ranking]
         kept = sum(place is not None for place in places)
         new_ids = not _ids_hold(entry.hits, ranking)
-        if self._is_same(entry, ranking, places):
+        if _is_same(entry, page, places):
             return QueryChange(entry.id, entry.text, *ids, kept=kept, new_ids=new_ids)
 
         referee = Referee(entry.text, entry.frequencies, self.sample)
@@ -72,7 +76,7 @@ class Rerun:
             referee.match(document) if place is None else entry.matches[place]
             for document, place in zip(ranking, places, strict=True)
         ]
-        earlier = self._earlier(entry, ranking, places)
+        earlier = _earlier(entry.hits, page, places)
         present = [document for document in earlier if document]
         cut = sum(
             document.digest != hit.digest and referee.match(document) < _TEXT_LOST * match
@@ -85,8 +89,12 @@ class Rerun:
         texts = [document.text for document in sides[0] or sides[1]]
         if judges := [judge for judge in judges if suits(judge, entry.text, texts)]:
             change = fmean(_judged_change(judge, entry.text, *sides) for judge in judges)
+        elif ranking:
+            placing, split = Placing(entry.text, referee, self.sample), len(earlier)
+            gains = placing.adjusted([*entry.matches, *matches], [*earlier, *ranking])
+            change = _relative(strength(gains[:split]), strength(gains[split:]))
         else:
-            change = _relative(strength(entry.matches), strength(matches)) if ranking else -1.0
+            change = -1.0
         return QueryChange(
             entry.id,
             entry.text,
@@ -101,53 +109,50 @@ class Rerun:
             cut=cut,
             lost_terms=tuple(w for w in referee.unmatched(ranking) if w not in entry.unmatched),
             judged=bool(judges),
+            by_meaning=page.by_meaning,
         )
-
-    def _is_same(
-        self, entry: RecordedQuery, ranking: list[HitText], places: list[int | None]
-    ) -> bool:
-        """The same documents in the same order, or in another that only ties account for."""
-        if places == list(range(len(entry.hits))):
-            return True
-        ranks = _ranks(ranking)
-        if ranks != _ranks(entry.hits):
-            return False
-        misplaced = {
-            rank
-            for rank, place in zip(ranks, places, strict=True)
-            if place is None or ranks[place] != rank
-        }
-        if not misplaced:
-            return True
-        # A vector or hybrid search may rank otherwise, or fail, when asked for more hits.
-        if misplaced != {ranks[-1]} or len(ranking) < DEPTH or not self.searcher.is_repeatable:
-            return False
-        # The last hits may be drawn from a tie that goes on below them.
-        deeper = self.searcher.ranking(entry.text, self.fields, _TIE_DEPTH)
-        tie = [hit for hit, rank in zip(deeper, _ranks(deeper), strict=True) if rank == ranks[-1]]
-        if ranks[-1] + len(tie) == _TIE_DEPTH:
-            return True
-        last = entry.hits[ranks[-1] :]
-        return sum(place is not None for place in _places(last, tie)) == len(last)
-
-    def _earlier(
-        self, entry: RecordedQuery, ranking: list[HitText], places: list[int | None]
-    ) -> list[HitText | None]:
-        """The baseline's hits as the index holds them now."""
-        hits, found = entry.hits, dict(zip(places, ranking, strict=True))
-        missing = [at for at in range(len(hits)) if at not in found]
-        if _ids_hold(hits, ranking):
-            wanted = [hits[at] for at in missing]
-            fetched = self.searcher.documents([hit.id for hit in wanted], entry.text, self.fields)
-            for document, place in zip(fetched, _places(wanted, fetched), strict=True):
-                if place is not None:
-                    found[missing[place]] = document
-        return [found.get(at) for at in range(len(hits))]
 
     def _coherence_change(self, before: list[HitText], after: list[HitText]) -> float | None:
         depth = min(len(before), len(after))  # a longer list has closer neighbours
         old, new = (self.statistics.coherence(side[:depth]) for side in (before, after))
         return None if old is None or new is None else _relative(old, new)
+
+
+def _is_same(entry: RecordedQuery, page: Page, places: list[int | None]) -> bool:
+    """The same documents in the same order, or in another that only ties account for."""
+    if places == list(range(len(entry.hits))):
+        return True
+    ranks = _ranks(page.ranking)
+    if ranks != _ranks(entry.hits):
+        return False
+    misplaced = {
+        rank
+        for rank, place in zip(ranks, places, strict=True)
+        if place is None or ranks[place] != rank
+    }
+    if not misplaced:
+        return True
+    # The last hits may be drawn from a tie that goes on below them.
+    if misplaced != {ranks[-1]} or not (deeper := page.deeper(_TIE_DEPTH)):
+        return False
+    tie = [hit for hit, rank in zip(deeper, _ranks(deeper), strict=True) if rank == ranks[-1]]
+    if ranks[-1] + len(tie) == _TIE_DEPTH:
+        return True
+    last = entry.hits[ranks[-1] :]
+    return sum(place is not None for place in _places(last, tie)) == len(last)
+
+
+def _earlier(hits: list[Hit], page: Page, places: list[int | None]) -> list[HitText | None]:
+    """The baseline's hits as the index holds them now."""
+    found = dict(zip(places, page.ranking, strict=True))
+    missing = [at for at in range(len(hits)) if at not in found]
+    if _ids_hold(hits, page.ranking):
+        wanted = [hits[at] for at in missing]
+        fetched = page.documents([hit.id for hit in wanted])
+        for document, place in zip(fetched, _places(wanted, fetched), strict=True):
+            if place is not None:
+                found[missing[place]] = document
+    return [found.get(at) for at in range(len(hits))]
 
 
 def _places(hits: Sequence[Hit], documents: Sequence[HitText]) -> list[int | None]:

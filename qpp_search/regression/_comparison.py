@@ -31,6 +31,7 @@ class Comparison:
     changes: list[QueryChange]  # one for each query
     metric: Metric | None = None
     decided_by: Basis = "fit"
+    notes: tuple[str, ...] = ()  # what the reader should know about the baseline
 
     def __repr__(self) -> str:
         return f"<Comparison {self.verdict}: {self.reason}>"
@@ -54,6 +55,7 @@ class Comparison:
             "queries": len(self.changes),
             "change": round(fmean(query.change for query in self.changes), 4),
             "metric": metric,
+            "notes": list(self.notes),
             "moved": [self._record(query) for query in self.moved],
         }
 
@@ -85,8 +87,8 @@ class Comparison:
         ]
         for query in self.moved[:limit]:
             truth = f", {self.metric.name} {self._truth(query)[0]}" if self.metric else ""
-            text = _as_code(plain(query.text, 4 * _QUERY_WIDTH))
-            lines.append(f"- {text} (fit {query.change:+z.0%}{truth}): {_why(query, _as_code)}")
+            text = as_code(plain(query.text, 4 * _QUERY_WIDTH))
+            lines.append(f"- {text} (fit {query.change:+z.0%}{truth}): {_why(query, as_code)}")
         return "\n".join(lines).rstrip()
 
     def _place(self, query: QueryChange) -> tuple[float, float]:
@@ -108,7 +110,7 @@ class Comparison:
                 f"{self.metric.name} went from {before:.3f} to {after:.3f} "
                 f"(judged queries: {len(self.metric.before)})."
             )
-        return lines
+        return [*lines, *self.notes]
 
     def _truth(self, query: QueryChange) -> list[str]:
         if not self.metric:
@@ -168,7 +170,7 @@ def _in_quotes(text: str) -> str:
     return f'"{text}"'
 
 
-def _as_code(text: str) -> str:
+def as_code(text: str) -> str:
     """Inside a code span nothing is markup, a link or a mention."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"

@@ -6,11 +6,12 @@ from statistics import fmean
 from qpp_search.regression._changes import QueryChange
 from qpp_search.regression._measures import standard_error
 
-SMALL_FALL = 0.015  # counts if it is steady over the queries
+SMALL_FALL = 0.026  # counts if it is steady over the queries
 LARGE_FALL = 0.04  # counts even if few queries account for it
 STEADY = 1.5  # standard errors, as is the next
 SCATTERED = 2.0
 COHERENCE_SHARE = 0.15  # of the fall in match; a real fault takes far more coherence with it
+_CUT_SHARE, _CUT_QUERIES = 0.9, 3
 
 
 def falls(fits: Sequence[float]) -> bool:
@@ -36,3 +37,16 @@ def hold_together(changes: Sequence[QueryChange]) -> bool:
     ]
     scattered = bool(surplus) and -fmean(surplus) > SCATTERED * standard_error(surplus)
     return not (falls(beyond_doubt) or scattered)
+
+
+def shrunken_page(changes: Sequence[QueryChange]) -> tuple[int, int] | None:
+    """Its length before and now, if it has been cut to half or less.
+
+    A query with one clear answer loses little fit by that, but its user loses all choice.
+    """
+    before = max(len(query.before) for query in changes)
+    now = max(len(query.after) for query in changes)
+    longer = [len(query.after) for query in changes if len(query.before) > now]
+    # A stricter query leaves pages of many lengths.
+    is_cut = longer.count(now) >= max(_CUT_SHARE * len(longer), _CUT_QUERIES)
+    return (before, now) if is_cut and 0 < 2 * now <= before else None

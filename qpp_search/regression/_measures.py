@@ -85,13 +85,16 @@ class Referee:
             if self._is_telling(word) and not any(_holds(document, word) for document in first)
         ]
 
+    def holders(self, word: str) -> int:
+        """About how many sampled documents hold this word of the query."""
+        return min(self._frequencies[gram] for gram in word_grams(word))
+
     def _is_telling(self, word: str) -> bool:
-        rarest = min(self._frequencies[gram] for gram in word_grams(word))
-        return rarest <= _COMMON * self._sample.documents
+        return self.holders(word) <= _COMMON * self._sample.documents
 
 
 def strength(gains: Sequence[float]) -> float:
-    """One figure from 0 to 1 for a ranking, weighted by rank as nDCG is."""
+    """One figure for a ranking, weighted by rank as nDCG is."""
     return math.pow(np.power(gains, _POWER) @ DISCOUNT[: len(gains)] / DISCOUNT.sum(), 1 / _POWER)
 
 

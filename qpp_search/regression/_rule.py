@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from qpp_search.regression._changes import QueryChange
-from qpp_search.regression._fit_rule import falls, hold_together
+from qpp_search.regression._fit_rule import falls, hold_together, shrunken_page
 from qpp_search.regression._metric import Metric
 
 type GateVerdict = Literal["unchanged", "changed", "worse"]
@@ -37,7 +37,7 @@ def decide(changes: Sequence[QueryChange], by_meaning: bool, metric: Metric | No
         if verdict == "worse":
             return Decision(verdict, f"{moved}, which alone could be chance. {reason}")
         return Decision("changed", f"{moved}, which could be chance.", "judgments")
-    if _by_fit(_unexplained(changes, metric), by_meaning).verdict == "worse":
+    if _by_mean_fit(_unexplained(changes, metric), by_meaning).verdict == "worse":
         rest = [query for query in changes if query.id not in metric.before]
         reason = f"{moved}, but the top hits fit the others {_fall(rest)} than in the baseline."
         return Decision("worse", reason, "unjudged_fit")
@@ -45,6 +45,12 @@ def decide(changes: Sequence[QueryChange], by_meaning: bool, metric: Metric | No
 
 
 def _by_fit(changes: Sequence[QueryChange], by_meaning: bool) -> Decision:
+    if page := shrunken_page(changes):
+        return Decision("worse", "The longest page has shrunk from {} hits to {}.".format(*page))
+    return _by_mean_fit(changes, by_meaning)
+
+
+def _by_mean_fit(changes: Sequence[QueryChange], by_meaning: bool) -> Decision:
     if not falls([query.change for query in changes]):
         return Decision("changed", _NO_EVIDENCE)
     fall = f"The top hits fit their queries {_fall(changes)}"

@@ -1,22 +1,26 @@
 """The regression gate as a test: compared on each run, and recorded again on request."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from qpp_search._evaluation.metrics import DEFAULT_METRIC
 from qpp_search._model.embedder import EmbedderSource
 from qpp_search._model.judge import Judge
-from qpp_search.errors import OptionError
+from qpp_search.errors import InputError, OptionError
+from qpp_search.inputs._judgments import Judgments, read_judgments
 from qpp_search.inputs._queries import read_queries
-from qpp_search.inputs._rendering import is_template_request, render
+from qpp_search.inputs._rendering import is_template_request
 from qpp_search.inputs._text import File
 from qpp_search.inputs.template import Template
 from qpp_search.regression import Baseline, Comparison, compare, record
+from qpp_search.regression._asking import GateSearch
+from qpp_search.regression._comparison import as_code
+from qpp_search.testing._verdicts import Verdict
 
-MakeBody = Callable[[str], Mapping[str, Any]]
-Search = MakeBody | Mapping[str, Any] | str | Iterable[str]
+type Search = GateSearch | Mapping[str, Any] | str | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class BaselineCheck:
     client: Any
     folder: Path  # of the test's file; paths are relative to it
     update: bool
+    report: Callable[[Verdict], None]
 
     def __call__(
         self,
@@ -35,32 +40,42 @@ class BaselineCheck:
         queries: File | Mapping[str, str] | Iterable[str],
         search: Search,
         fail_on: str = "worse",
+        judgments: File | Judgments | None = None,
+        metric: str = DEFAULT_METRIC,
+        by_meaning: bool = False,
         judge: str | Judge | None = None,
         embedder: EmbedderSource | None = None,
     ) -> Comparison:
         """Fail if the queries do worse than in the baseline at `path`.
 
-        `queries` is a file, or the texts. `search` is the application's function from a text to
-        a search body or a `_search/template` request, such a request with `{{query}}` in its
-        params, or the fields to match. `fail_on="changed"` fails on any other results.
+        `queries` and `judgments` are files, or their content. `search` is what `compare` takes,
+        the fields to match, or a `_search/template` request with `{{query}}` in its params.
+        `fail_on="changed"` fails on any other results.
         """
         __tracebackhide__ = True
         if fail_on not in ("worse", "changed"):
             raise OptionError(f"fail_on must be 'worse' or 'changed', not {fail_on!r}.")
-        file, template = self.folder / path, _template(self.client, search)
+        file, target = self.folder / path, (self.client, index)
         if isinstance(queries, str | PathLike):
             queries = read_queries(self.folder / queries)
+        if isinstance(judgments, str | PathLike):
+            judgments = read_judgments(self.folder / judgments)
         texts = dict(queries) if isinstance(queries, Mapping) else {text: text for text in queries}
+        gated = _gate_search(search)
+
+        def against(baseline: Baseline) -> Comparison:
+            options = {"by_meaning": by_meaning, "judge": judge, "embedder": embedder}
+            return compare(baseline, *target, gated, judgments=judgments, metric=metric, **options)  # type: ignore[arg-type]
 
         if self.update:
-            recorded = record(self.client, index, texts, template)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            recorded.save(file)
+            self._record(path, record(*target, texts, gated), against)
         # Recording a missing one unasked would pass for ever in a CI that lacks the file.
         if not file.exists():
             raise _failure(f"There is no baseline at {file}.", "To record it")
         baseline = Baseline.load(file)
-        result = compare(baseline, self.client, index, template, judge=judge, embedder=embedder)
+        result = against(baseline)
+        if not self.update or result.verdict != "unchanged":  # then the search is not steady
+            self.report(_verdict(str(path), result))
         if result.verdict in ("worse", fail_on):
             raise _failure(result.table(), "To accept these results")
         if differing := set(texts.values()) ^ set(baseline.queries.values()):
@@ -68,29 +83,51 @@ class BaselineCheck:
             raise _failure(problem, "To record the new list")
         return result
 
+    def _record(
+        self, path: File, recorded: Baseline, against: Callable[[Baseline], Comparison]
+    ) -> None:
+        """Says how it differs from the one that it replaces, so that no fall is accepted unseen."""
+        file, name = self.folder / path, str(path)
+        try:
+            result = against(Baseline.load(file))
+            reason = f"{result.reason} The baseline now holds these results."
+            verdict = _verdict(name, replace(result, reason=reason, notes=()))
+        except InputError as error:
+            cause = f"the old one cannot be compared: {error}" if file.exists() else "it is new."
+            verdict = _recorded(name, f"{len(recorded.entries)} queries were recorded; {cause}")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        recorded.save(file)
+        self.report(verdict)
 
-@dataclass(frozen=True, kw_only=True)
-class _FunctionTemplate(Template):
-    """Takes its bodies from the application's own function."""
 
-    client: Any
-    make_body: MakeBody
-
-    def body(self, text: str, size: int = 10) -> dict[str, Any]:
-        made = self.make_body(text)
-        body = {**(render(self.client, made) if is_template_request(made) else made), "size": size}
-        body.pop("from", None)
-        return body
+def _verdict(name: str, result: Comparison) -> Verdict:
+    heading, _, rest = result.markdown().partition("\n")
+    markdown = f"{heading}, in {as_code(name)}\n{rest}"
+    table = result.table() if result.moved or result.notes else f"unchanged: {result.reason}"
+    return Verdict(
+        baseline=name, verdict=result.verdict, reason=result.reason, table=table, markdown=markdown
+    )
 
 
-def _template(client: Any, search: Search) -> Template:
-    if callable(search):
-        return _FunctionTemplate({}, client=client, make_body=search)
+def _recorded(name: str, reason: str) -> Verdict:
+    markdown = f"### Search relevance: recorded, in {as_code(name)}\n\n{as_code(reason)}"
+    return Verdict(
+        baseline=name,
+        verdict="recorded",
+        reason=reason,
+        table=f"recorded: {reason}",
+        markdown=markdown,
+    )
+
+
+def _gate_search(search: Search) -> GateSearch:
+    if isinstance(search, Template) or callable(search):
+        return search
     if isinstance(search, Mapping):
         if is_template_request(search):
             return Template(dict(search))
         raise OptionError(
-            "search must be field names, a function from a text to a body, "
+            "search must be field names, a function from a text to a body or to results, "
             "or the body of a _search/template request."
         )
     return Template.for_fields([search] if isinstance(search, str) else list(search))

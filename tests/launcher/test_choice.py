@@ -1,5 +1,7 @@
+import io
 import json
 import socket
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -31,6 +33,9 @@ class FakeDocker(BaseHTTPRequestHandler):
         docker.calls.append((self.command, path.rsplit("/", 1)[-1]))
         if path.endswith("/containers/create"):
             docker.created = json.loads(body)
+        if path.endswith("/archive"):
+            with tarfile.open(fileobj=io.BytesIO(body)) as archive:
+                docker.files |= {each.name: archive.extractfile(each).read() for each in archive}
         ports = {"9200/tcp": [{"HostIp": "127.0.0.1", "HostPort": str(docker.engine_port)}]}
         reply = {
             "ApiVersion": "1.47",
@@ -47,7 +52,7 @@ class FakeDocker(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST = do_DELETE = respond
+    do_GET = do_POST = do_PUT = do_DELETE = respond
 
     def log_message(self, *_):
         pass
@@ -58,7 +63,7 @@ def docker(environment, engine_url):
     from testcontainers.core.config import ConnectionMode, testcontainers_config
 
     with ThreadingHTTPServer(("127.0.0.1", 0), FakeDocker) as server:
-        server.calls, server.start_status = [], 200
+        server.calls, server.files, server.start_status = [], {}, 200
         server.engine_port = urlsplit(engine_url).port
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         environment.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{server.server_port}")
@@ -150,3 +155,19 @@ def test_a_bad_variable_is_named(environment, name):
 def test_compose_starts_the_default_version(environment):
     compose = (Path(__file__).parents[2] / "docker-compose.yml").read_text()
     assert f"image: opensearchproject/opensearch:{release()}\n" in compose
+
+
+def test_a_container_gets_its_config_files_before_it_starts(docker):
+    with start_engine(files={"analysis/synonyms.txt": "café => coffee"}):
+        assert docker.calls.index(("PUT", "archive")) < docker.calls.index(("POST", "start"))
+    path = "/usr/share/opensearch/config/analysis/synonyms.txt"
+    assert docker.files == {path: "café => coffee".encode()}
+
+
+@pytest.mark.parametrize("path", ["../bin/x", "/etc/x", ""])
+def test_no_config_file_lies_outside_the_folder(docker, path):
+    with (
+        pytest.raises(OptionError, match="inside the config folder"),
+        start_engine(files={path: ""}),
+    ):
+        pass

@@ -70,7 +70,8 @@ def test_the_file_holds_no_word_of_a_document_but_those_of_the_queries(index):
 
 
 def test_version_1_still_means_what_it_did(run, index):
-    assert Baseline.load(VERSION_1) == Baseline.load("baseline.json")
+    old, new = Baseline.load(VERSION_1), Baseline.load("baseline.json")
+    assert (old.sample, old.entries) == (new.sample, new.entries)
     Path("baseline.json").write_bytes(
         b"\xef\xbb\xbf" + VERSION_1.read_bytes().replace(b"\n", b"\r\n")
     )
@@ -80,7 +81,7 @@ def test_version_1_still_means_what_it_did(run, index):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version '2'"),
+        ('"version": 1', '"version": 3', "version '3'"),
         ('"format"', '"other"', "is not a baseline"),
         ('  "sample"', '<<<<<<< HEAD\n  "sample"', "line 4: this is not valid JSON"),
         ('"text": "discount code"', '"text": "discount"', "do not fit the query 'discount'"),

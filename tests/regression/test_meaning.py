@@ -89,6 +89,14 @@ def test_only_a_search_that_is_known_to_rank_by_meaning_is_excused(corpus):
     assert {name for name, each in results.items() if each.verdict == "worse"} == UNKNOWN.keys()
 
 
+def test_a_function_is_excused_only_if_the_user_says_that_it_ranks_by_meaning(client, corpus):
+    index, recorded, on_topic, _ = corpus
+    results = (
+        compare(recorded, client, index, on_topic.choose, by_meaning=b) for b in (False, True)
+    )
+    assert [result.verdict for result in results] == ["worse", "changed"]
+
+
 def test_a_search_by_meaning_that_scatters_is_worse(client, corpus):
     index, recorded, on_topic, ids = corpus
     rng, hybrid = random.Random(3), Template(BY_MEANING["hybrid"])

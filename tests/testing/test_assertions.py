@@ -2,7 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
+from elasticsearch import Elasticsearch
+from opensearchpy import Search
 
+import qpp_search
 from qpp_search.testing import assert_easy, assert_finds, assert_hard
 
 EXAMPLE = Path(__file__).parents[2] / "examples/help_center"
@@ -84,3 +87,29 @@ def test_no_prediction_passes_as_neither(assertion, search, client, index):
         assertion(search("refund", sort=["_doc"]))
     with pytest.raises(AssertionError, match="has no prediction"):
         assertion(client.search(index=index))
+
+
+def test_any_clients_response_passes_and_fails_alike(qpp_client, proxy, index):
+    dsl = pytest.importorskip("elasticsearch.dsl")
+    with Elasticsearch(proxy.url) as plain, qpp_search.wrap(plain, deadline=None) as elastic:
+        responses = [
+            elastic.search(index=index, query={"match": {"text": "voucher"}}),
+            dsl.Search(using=elastic, index=index).query("match", text="voucher").execute(),
+            Search(using=qpp_client, index=index).query("match", text="voucher").execute(),
+        ]
+    for response in responses:
+        assert_easy(response)
+        assert_finds(response, "discount-code")
+        with pytest.raises(
+            AssertionError, match=r"(?s)difficulty: 0.*1. discount-code .*Use a disc"
+        ):
+            assert_hard(response)
+        with pytest.raises(AssertionError, match=r"(?s)not among the hits.*1. discount-code"):
+            assert_finds(response, "warranty")
+
+
+@pytest.mark.parametrize("given", [{"articles": []}, {"responses": []}, {"hits": 3}, None], ids=str)
+def test_what_is_no_response_is_named(given):
+    for assertion in (assert_easy, assert_hard, lambda value: assert_finds(value, "a")):
+        with pytest.raises(qpp_search.OptionError, match="must be one search's response"):
+            assertion(given)

@@ -7,52 +7,35 @@ import pytest
 from qpp_search import OptionError
 
 EXAMPLE = Path(__file__).parents[2] / "examples/help_center"
-GATE = "test_help_center.py::test_relevance_has_not_got_worse"
+RELEASED = """
+    import json, pathlib, random, pytest
+
+    ENGLISH = {"type": "text", "analyzer": "english"}
+
+    def search_body(text):
+        return {"size": 3, "query": {"multi_match": {"query": text, "fields": ["title^2", "text"]}}}
+
+    @pytest.mark.parametrize("run", range(20))
+    def test_rebuilt(qpp_index, qpp_baseline, run):
+        articles = map(json.loads, pathlib.Path("articles.jsonl").read_text().splitlines())
+        documents = random.Random(run).sample(list(articles), 20)
+        mappings = {"properties": {"title": ENGLISH, "text": ENGLISH}}
+        index = qpp_index(documents, mappings, {"number_of_shards": 1 + run % 3})
+        entries = json.loads(pathlib.Path("baseline-1.json").read_text())["queries"]
+        queries = [entry["text"] for entry in entries]
+        result = qpp_baseline("baseline-1.json", index=index, queries=queries, search=search_body)
+        assert result.verdict == "unchanged"
+"""
 
 
-@pytest.fixture
-def service(project):
-    """A copy of the example, with its committed baseline."""
-    shutil.copytree(EXAMPLE, project.path, dirs_exist_ok=True, ignore=lambda *_: ["__pycache__"])
-    return project
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-
-
-def test_an_unchanged_index_passes_twenty_times_out_of_twenty(service):
-    service.makepyfile(
-        test_again="""
-        import random, pytest
-        from help_center import MAPPINGS, articles, search_body
-
-        @pytest.mark.parametrize("run", range(20))
-        def test_rebuilt(qpp_index, qpp_baseline, run):
-            documents = random.Random(run).sample(articles(), 20)
-            index = qpp_index(documents, MAPPINGS, {"number_of_shards": 1 + run % 3})
-            result = qpp_baseline(
-                "baseline.json", index=index, queries="queries.txt", search=search_body
-            )
-            assert result.verdict == "unchanged"
-    """
-    )
-    service.runpytest_subprocess("test_again.py").assert_outcomes(passed=20)
-
-
-def test_lost_stemming_fails_with_its_queries_until_it_is_accepted(service):
-    baseline = service.path / "baseline.json"
-    committed = baseline.read_bytes()
-    edit(service.path / "help_center.py", '"english"', '"standard"')
-
-    result = service.runpytest_subprocess(GATE)
-    result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["*worse: *", "*vouchers*hits lost*", "*--qpp-update-baseline*"])
-    assert baseline.read_bytes() == committed
-
-    service.runpytest_subprocess(GATE, "--qpp-update-baseline").assert_outcomes(passed=1)
-    service.runpytest_subprocess(GATE).assert_outcomes(passed=1)
+def test_a_released_baseline_passes_twenty_rebuilds_and_asks_to_be_recorded_again(project):
+    """Version 0.1.0 recorded it. That held ten hits, though the body asks for three."""
+    for path in (EXAMPLE / "articles.jsonl", Path(__file__).with_name("baseline-1.json")):
+        shutil.copy(path, project.path)
+    project.makepyfile(RELEASED)
+    result = project.runpytest_subprocess()
+    result.assert_outcomes(passed=20)
+    result.stdout.fnmatch_lines(["*Record it again, so that the gate sees the page*"])
 
 
 class TestCalledDirectly:
@@ -79,12 +62,30 @@ class TestCalledDirectly:
     def test_other_results_fail_only_on_request(self, check):
         def boosted(text):
             match = {"must": {"match": {"text": text}}, "should": {"match": {"text": "blue"}}}
-            return {"query": {"bool": match}, "from": 5, "size": 1}
+            return {"query": {"bool": match}}
 
         check(update=True)
         assert check(search=boosted).verdict == "changed"
         with pytest.raises(AssertionError, match="changed: "):
             check(search=boosted, fail_on="changed")
+
+    def test_judgments_decide(self, check, tmp_path):
+        def shown(text):
+            return {"red": ["1", "2"], "tent": ["1", "3"]}[text]
+
+        check(update=True, search=lambda text: shown(text)[::-1])
+        (tmp_path / "qrels.txt").write_text("red 0 2 1\ntent 0 3 1\n")
+        assert check(search=shown).verdict == "changed"
+        for judgments in ({"red": {"2": 1}, "tent": {"3": 1}}, tmp_path / "qrels.txt"):
+            with pytest.raises(AssertionError, match="worse: nDCG@10 fell"):
+                check(search=shown, judgments=judgments)
+
+    def test_a_damaged_baseline_can_be_recorded_again(self, check, tmp_path, request):
+        check(update=True)
+        (tmp_path / "new/base.json").write_text("<<<<<<< HEAD")
+        assert check(update=True).verdict == "unchanged"
+        reasons = [value for name, value in request.node.user_properties if name == "qpp_reason"]
+        assert [("is new" in r, "cannot be compared" in r) for r in reasons] == [(1, 0), (0, 1)]
 
     @pytest.mark.parametrize("bad", [{"fail_on": "worst"}, {"search": {"query": {}}}])
     def test_a_bad_argument_is_named(self, check, bad):

@@ -1,0 +1,113 @@
+"""An application's HTTP search, as a function from a text to the ids that it shows."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import jmespath
+import requests
+import urllib3
+
+from qpp_search._responses import hits_in
+from qpp_search.errors import InputError, OptionError
+from qpp_search.inputs._text import quoted
+from qpp_search.inputs.template import PLACEHOLDER, filled
+
+MAX_REPLY_BYTES = 64 * 2**20
+
+
+class Endpoint:
+    """Give it to `record` or `compare` as the search.
+
+    Args:
+        url: The address, with `{{query}}` where the text goes, unless that is in `body`.
+        ids: A JMESPath from the JSON reply to the list of ids, such as `results[].id`.
+        body: JSON to POST, in which a string may hold `{{query}}`. Without it, the method is GET.
+        headers: Those that the application needs, such as `Authorization`.
+        timeout: The seconds that it may keep us waiting.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        ids: str,
+        *,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = 60.0,
+    ) -> None:
+        self._host = _host_of(url)
+        if not PLACEHOLDER.search(url) and filled(body, "") == body:
+            raise OptionError("the endpoint has no placeholder; put {{query}} in its URL or body.")
+        try:
+            self._ids = jmespath.compile(ids)
+        except jmespath.exceptions.JMESPathError:
+            raise OptionError(
+                f"{quoted(ids)} is no JMESPath; write one like results[].id."
+            ) from None
+        self._url, self._body, self._timeout = url, body, timeout
+        self._headers = {"accept": "application/json", **(headers or {})}
+        self._session = requests.Session()
+
+    def __call__(self, text: str) -> list[Mapping[str, Any]]:
+        """Raises InputError if the application fails, since that is no verdict on its results."""
+        reply = self._ask(text)
+        try:
+            found = self._ids.search(json.loads(reply))
+        except jmespath.exceptions.JMESPathError:
+            raise self._error(
+                text, "gave a reply to which the JMESPath cannot be applied"
+            ) from None
+        except ValueError, RecursionError:
+            raise self._error(text, "did not answer in JSON") from None
+        # An application may leave the list out when it has nothing to show.
+        if found is not None and not (isinstance(found, list) and hits_in(found) is not None):
+            raise self._error(text, f"has {quoted(found)} at that JMESPath, and no list of ids")
+        return hits_in(found or []) or []
+
+    def _ask(self, text: str) -> bytes:
+        if not text.strip(".") and PLACEHOLDER.search(urlsplit(self._url).path):
+            raise self._error(text, "cannot be asked, since the dots would name another path")
+        url = PLACEHOLDER.sub(quote(text, safe="", errors="replace"), self._url)
+        method, body = ("GET", None) if self._body is None else ("POST", filled(self._body, text))
+        try:
+            # A redirect would take the headers to another address.
+            with self._session.request(
+                method,
+                url,
+                json=body,
+                headers=self._headers,
+                timeout=self._timeout,
+                allow_redirects=False,
+                stream=True,
+            ) as reply:
+                data: bytes = reply.raw.read(MAX_REPLY_BYTES + 1, decode_content=True)
+        except requests.exceptions.InvalidHeader, UnicodeError:
+            raise OptionError("a header of the endpoint holds what no header can carry.") from None
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            raise self._error(text, f"could not be read ({type(error).__name__})") from None
+        if reply.is_redirect:
+            raise self._error(text, "redirects; give the address that it leads to")
+        if reply.status_code >= HTTPStatus.BAD_REQUEST:
+            raise self._error(text, f"answered HTTP {reply.status_code}")
+        if len(data) > MAX_REPLY_BYTES:
+            raise self._error(text, "sent over 64 MB")
+        return data
+
+    def _error(self, text: str, problem: str) -> InputError:
+        return InputError(f"for the query {quoted(text)}, the endpoint at {self._host} {problem}.")
+
+
+def _host_of(url: str) -> str:
+    """The rest of a URL may hold a secret, so messages show only this."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        parts = urlsplit("")
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise OptionError("the endpoint must look like http://localhost:8000/search?q={{query}}.")
+    if PLACEHOLDER.search(parts.netloc):
+        raise OptionError("the endpoint's placeholder must come after its host and port.")
+    return parts.netloc.rpartition("@")[2]
