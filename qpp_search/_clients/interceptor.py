@@ -9,7 +9,7 @@ from typing import Any
 from qpp_search._clients.background import Background
 from qpp_search._clients.libraries import library_of
 from qpp_search._dsl.call import AppCall, Caller
-from qpp_search._dsl.endpoints import Endpoint, endpoint_of
+from qpp_search._dsl.endpoints import SearchApi, endpoint_of
 from qpp_search._dsl.reasons import Unavailable, internal_error
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.scorer import Finish, Scorer
@@ -34,7 +34,7 @@ class Interceptor:
     def around(self, url: str, args: Any, kwargs: Any) -> AbstractContextManager[Finish]:
         """Send the app's call inside the `with` block, and then `deliver` its result."""
         scorer = self._scorer
-        if unscored := (endpoint_of(url) or Endpoint()).unscored:
+        if unscored := (endpoint_of(url) or SearchApi()).unscored:
             return nullcontext(partial(scorer.excuse, url, Unavailable(unscored)))
         if scorer.options.sample < 1 and _chance.random() >= scorer.options.sample:
             return nullcontext(partial(scorer.excuse, url, Unavailable("not_sampled")))

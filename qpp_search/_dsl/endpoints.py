@@ -17,7 +17,7 @@ _OTHER = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Endpoint:
+class SearchApi:
     """Where a search was sent."""
 
     index: str | None = None
@@ -26,20 +26,20 @@ class Endpoint:
     unscored: str | None = None  # the reason, if its searches only get a block that says so
 
 
-def endpoint_of(url: str) -> Endpoint | None:
+def endpoint_of(url: str) -> SearchApi | None:
     """None if it is no search."""
     path = url.partition("?")[0]
     return _endpoint_at(path) if "search" in path else None
 
 
 @lru_cache(64)  # each search asks several times
-def _endpoint_at(path: str) -> Endpoint | None:
+def _endpoint_at(path: str) -> SearchApi | None:
     if found := _SCORED.fullmatch(path):
-        return Endpoint(found[1] and unquote(found[1]), bool(found[2]), bool(found[3]))
+        return SearchApi(found[1] and unquote(found[1]), bool(found[2]), bool(found[3]))
     if _SCROLL.fullmatch(path):
-        return Endpoint(unscored="scroll")
+        return SearchApi(unscored="scroll")
     found = _OTHER.fullmatch(path)
-    return Endpoint(multi=bool(found[1]), unscored="other_api") if found else None
+    return SearchApi(multi=bool(found[1]), unscored="other_api") if found else None
 
 
 def is_search(method: str, url: str) -> bool:
@@ -49,6 +49,6 @@ def is_search(method: str, url: str) -> bool:
 
 def responses_in(body: object, url: str) -> list[Json]:
     """The search responses in the reply to a call."""
-    multi = (endpoint_of(url) or Endpoint()).multi
+    multi = (endpoint_of(url) or SearchApi()).multi
     items = body.get("responses", []) if multi and isinstance(body, dict) else [body]
     return [item for item in items if isinstance(item, dict)]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from qpp_search.errors import InputError
+from qpp_search.inputs._placeholders import PLACEHOLDER, filled
 from qpp_search.inputs._rendering import is_template_request, render, title
 from qpp_search.inputs._text import File, json_error, read_lines
 
@@ -15,13 +16,9 @@ if TYPE_CHECKING:
     from qpp_search._dsl.search import Search
 
 MAX_TEMPLATE = 1_000_000  # characters
-MAX_NESTING = 100
 
-# Ours, Search Relevance Workbench's and Quepid's.
-PLACEHOLDER = re.compile(r"\{\{\s*query(?:Text)?\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
 _PROBE = "probe"
 _VARIABLE = re.compile(r"\{\{[#^]?\s*[\w.]+\s*\}\}")
-_QUERY_STRING_SYNTAX = re.compile(r'[-+=&|!(){}\[\]^"~*?:\\/]|\b(?:AND|OR|NOT)\b')
 
 
 @dataclass(frozen=True)
@@ -116,21 +113,3 @@ def _check(source: dict[str, Any], name: str, if_no_placeholder: str) -> None:
             raise InputError(f"only {{{{query}}}} is filled in, so give {other[0]} a value")
     except InputError as error:
         raise InputError(f"{name}: {error}.") from None
-
-
-def filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:
-    """A copy of some JSON, with the text in each placeholder. `keys` lead to it."""
-    if len(keys) > MAX_NESTING:
-        raise InputError(f"it is nested over {MAX_NESTING} levels deep")
-    if isinstance(value, dict):
-        return {key: filled(item, text, (*keys, key)) for key, item in value.items()}
-    if isinstance(value, list):
-        return [filled(item, text, (*keys, "")) for item in value]
-    if not (isinstance(value, str) and PLACEHOLDER.search(value)):
-        return value
-    if keys[-1:] == ("script",) or keys[-2:] == ("script", "source"):
-        raise InputError("a placeholder in a script would run the text as code; use its params")
-    if keys[-2:] == ("query_string", "query"):
-        # No escape keeps < and > from opening a range.
-        text = _QUERY_STRING_SYNTAX.sub(r"\\\g<0>", re.sub("[<>]", " ", text))
-    return PLACEHOLDER.sub(lambda _: text, value)

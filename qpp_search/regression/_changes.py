@@ -15,7 +15,7 @@ from qpp_search.regression._baseline import Hit, RecordedQuery, Sample
 from qpp_search.regression._documents import HitText
 from qpp_search.regression._measures import Referee, Statistics, strength
 from qpp_search.regression._pages import Page
-from qpp_search.regression._placing import Placing
+from qpp_search.regression._placing import WordPlacing
 
 _TIE_DEPTH = 100
 _FAINT = 0.05  # below this a measure is noise, and a ratio would blow it up
@@ -90,7 +90,7 @@ class Rerun:
         if judges := [judge for judge in judges if suits(judge, entry.text, texts)]:
             change = fmean(_judged_change(judge, entry.text, *sides) for judge in judges)
         elif ranking:
-            placing, split = Placing(entry.text, referee, self.sample), len(earlier)
+            placing, split = WordPlacing(entry.text, referee, self.sample), len(earlier)
             gains = placing.adjusted([*entry.matches, *matches], [*earlier, *ranking])
             change = _relative(strength(gains[:split]), strength(gains[split:]))
         else:

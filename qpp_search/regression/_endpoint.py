@@ -12,8 +12,8 @@ import urllib3
 
 from qpp_search._responses import hits_in
 from qpp_search.errors import InputError, OptionError
+from qpp_search.inputs._placeholders import PLACEHOLDER, filled
 from qpp_search.inputs._text import quoted
-from qpp_search.inputs.template import PLACEHOLDER, filled
 
 MAX_REPLY_BYTES = 64 * 2**20
 

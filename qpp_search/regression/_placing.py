@@ -23,7 +23,7 @@ _STEM = 5  # letters
 _FILLER = 0.3  # a word in this share of the documents may stand between two that belong together
 
 
-class Placing:
+class WordPlacing:
     """Raises a hit's score for holding all the words, side by side, early and in a short text."""
 
     def __init__(self, query: str, referee: Referee, sample: Sample) -> None:

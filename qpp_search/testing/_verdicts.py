@@ -9,10 +9,10 @@ import pytest
 from qpp_search._runtime.files import atomic_output
 from qpp_search.errors import QppError
 
-_NOTED = pytest.StashKey[list["Verdict"]]()
+_NOTED = pytest.StashKey[list["GateVerdict"]]()
 
 
-class Verdict(TypedDict):
+class GateVerdict(TypedDict):
     """Plain data, so that it can travel from an xdist worker in the test's report."""
 
     baseline: str
@@ -22,7 +22,7 @@ class Verdict(TypedDict):
     markdown: str
 
 
-def note_verdict(test: pytest.Item, verdict: Verdict) -> None:
+def note_verdict(test: pytest.Item, verdict: GateVerdict) -> None:
     """JUnit shows a test's properties."""
     test.stash.setdefault(_NOTED, []).append(verdict)
     shown = verdict["baseline"], verdict["verdict"], verdict["reason"]
@@ -34,7 +34,7 @@ class VerdictReport:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._verdicts: list[tuple[str, Verdict]] = []
+        self._verdicts: list[tuple[str, GateVerdict]] = []
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
