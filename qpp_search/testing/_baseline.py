@@ -18,7 +18,7 @@ from qpp_search.inputs.template import Template
 from qpp_search.regression import Baseline, Comparison, compare, record
 from qpp_search.regression._asking import GateSearch
 from qpp_search.regression._comparison import as_code
-from qpp_search.testing._verdicts import GateVerdict
+from qpp_search.testing._verdicts import NotedVerdict
 
 type Search = GateSearch | Mapping[str, Any] | str | Iterable[str]
 
@@ -30,7 +30,7 @@ class BaselineCheck:
     client: Any
     folder: Path  # of the test's file; paths are relative to it
     update: bool
-    report: Callable[[GateVerdict], None]
+    report: Callable[[NotedVerdict], None]
 
     def __call__(
         self,
@@ -100,18 +100,18 @@ class BaselineCheck:
         self.report(verdict)
 
 
-def _verdict(name: str, result: Comparison) -> GateVerdict:
+def _verdict(name: str, result: Comparison) -> NotedVerdict:
     heading, _, rest = result.markdown().partition("\n")
     markdown = f"{heading}, in {as_code(name)}\n{rest}"
     table = result.table() if result.moved or result.notes else f"unchanged: {result.reason}"
-    return GateVerdict(
+    return NotedVerdict(
         baseline=name, verdict=result.verdict, reason=result.reason, table=table, markdown=markdown
     )
 
 
-def _recorded(name: str, reason: str) -> GateVerdict:
+def _recorded(name: str, reason: str) -> NotedVerdict:
     markdown = f"### Search relevance: recorded, in {as_code(name)}\n\n{as_code(reason)}"
-    return GateVerdict(
+    return NotedVerdict(
         baseline=name,
         verdict="recorded",
         reason=reason,

@@ -9,10 +9,10 @@ import pytest
 from qpp_search._runtime.files import atomic_output
 from qpp_search.errors import QppError
 
-_NOTED = pytest.StashKey[list["GateVerdict"]]()
+_NOTED = pytest.StashKey[list["NotedVerdict"]]()
 
 
-class GateVerdict(TypedDict):
+class NotedVerdict(TypedDict):
     """Plain data, so that it can travel from an xdist worker in the test's report."""
 
     baseline: str
@@ -22,7 +22,7 @@ class GateVerdict(TypedDict):
     markdown: str
 
 
-def note_verdict(test: pytest.Item, verdict: GateVerdict) -> None:
+def note_verdict(test: pytest.Item, verdict: NotedVerdict) -> None:
     """JUnit shows a test's properties."""
     test.stash.setdefault(_NOTED, []).append(verdict)
     shown = verdict["baseline"], verdict["verdict"], verdict["reason"]
@@ -34,7 +34,7 @@ class VerdictReport:
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._verdicts: list[tuple[str, GateVerdict]] = []
+        self._verdicts: list[tuple[str, NotedVerdict]] = []
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
