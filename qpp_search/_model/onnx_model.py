@@ -64,10 +64,12 @@ def load_onnx_model(name: str) -> OnnxModel:
 
 
 def _tokenizer(file: Path, truncation: dict[str, object] | None) -> Any:
+    """Set up through its JSON, since `tokenizers` 0 and 1 have different methods for that."""
     from tokenizers import Tokenizer
 
     settings = json.loads(file.read_bytes()) | {"truncation": truncation, "padding": None}
-    return Tokenizer.from_str(json.dumps(settings)).compile()
+    tokenizer = Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def _file(name: str, path: str) -> Path | None:

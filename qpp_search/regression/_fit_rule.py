@@ -1,6 +1,7 @@
 """Whether the hits fit their queries less well. benchmarks/gate says how the limits were set."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from statistics import fmean
 
 from qpp_search.regression._changes import QueryChange
@@ -11,6 +12,7 @@ LARGE_FALL = 0.04  # counts even if few queries account for it
 STEADY = 1.5  # standard errors, as is the next
 SCATTERED = 2.0
 COHERENCE_SHARE = 0.15  # of the fall in match; a real fault takes far more coherence with it
+_INVERTED = 0.8  # of the pairs of hits; a shuffle swaps half
 _CUT_SHARE, _CUT_QUERIES = 0.9, 3
 
 
@@ -24,10 +26,12 @@ def hold_together(changes: Sequence[QueryChange]) -> bool:
     """Whether the hits are as coherent as those of a good search by meaning.
 
     Words are a poor referee for such a search, so coherence can overrule them. It cannot
-    overrule a judge, or account for hits and documents that are no longer there.
+    overrule a judge, or account for hits and documents that are no longer there, or for a page
+    that is upside down.
     """
     beyond_doubt = [
-        query.change * bool(query.judged or query.lost_hits or query.gone or query.cut)
+        query.change
+        * bool(query.judged or query.lost_hits or query.gone or query.cut or _is_inverted(query))
         for query in changes
     ]
     surplus = [
@@ -37,6 +41,13 @@ def hold_together(changes: Sequence[QueryChange]) -> bool:
     ]
     scattered = bool(surplus) and -fmean(surplus) > SCATTERED * standard_error(surplus)
     return not (falls(beyond_doubt) or scattered)
+
+
+def _is_inverted(query: QueryChange) -> bool:
+    if len(query.after) < 3 or set(query.after) != set(query.before):
+        return False
+    places = map(query.before.index, query.after)
+    return fmean(upper > lower for upper, lower in combinations(places, 2)) > _INVERTED
 
 
 def shrunken_page(changes: Sequence[QueryChange]) -> tuple[int, int] | None:

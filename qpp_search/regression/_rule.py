@@ -27,6 +27,8 @@ def decide(changes: Sequence[QueryChange], by_meaning: bool, metric: Metric | No
     """`by_meaning` says that the search is known to use vectors or a reranker."""
     if not any(query.moved for query in changes):
         return Decision("unchanged", "Every query has the same top hits as in the baseline.")
+    if page := shrunken_page(changes):
+        return Decision("worse", "The longest page has shrunk from {} hits to {}.".format(*page))
     if metric is None:
         return _by_fit(changes, by_meaning)
     moved = _movement(metric)
@@ -37,7 +39,7 @@ def decide(changes: Sequence[QueryChange], by_meaning: bool, metric: Metric | No
         if verdict == "worse":
             return Decision(verdict, f"{moved}, which alone could be chance. {reason}")
         return Decision("changed", f"{moved}, which could be chance.", "judgments")
-    if _by_mean_fit(_unexplained(changes, metric), by_meaning).verdict == "worse":
+    if _by_fit(_unexplained(changes, metric), by_meaning).verdict == "worse":
         rest = [query for query in changes if query.id not in metric.before]
         reason = f"{moved}, but the top hits fit the others {_fall(rest)} than in the baseline."
         return Decision("worse", reason, "unjudged_fit")
@@ -45,12 +47,6 @@ def decide(changes: Sequence[QueryChange], by_meaning: bool, metric: Metric | No
 
 
 def _by_fit(changes: Sequence[QueryChange], by_meaning: bool) -> Decision:
-    if page := shrunken_page(changes):
-        return Decision("worse", "The longest page has shrunk from {} hits to {}.".format(*page))
-    return _by_mean_fit(changes, by_meaning)
-
-
-def _by_mean_fit(changes: Sequence[QueryChange], by_meaning: bool) -> Decision:
     if not falls([query.change for query in changes]):
         return Decision("changed", _NO_EVIDENCE)
     fall = f"The top hits fit their queries {_fall(changes)}"

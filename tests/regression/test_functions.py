@@ -126,7 +126,7 @@ def test_a_tie_at_the_end_of_a_short_page_changes_nothing(client, make_index):
         "1",
         7,
         {},
-        {"1", "2"},
+        {"1"},
         [None],
         [1.5],
         [{"name": "a"}],
