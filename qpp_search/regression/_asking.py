@@ -13,6 +13,7 @@ from qpp_search.errors import InputError, OptionError
 from qpp_search.inputs._rendering import is_template_request, render
 from qpp_search.inputs._text import quoted
 from qpp_search.inputs.template import Template
+from qpp_search.regression._endpoint import Endpoint
 from qpp_search.regression._pages import Page, SearchedPage
 from qpp_search.regression._searching import DEPTH, IndexReader
 
@@ -20,6 +21,7 @@ type GateSearch = Template | Callable[[str], Any]
 
 _PAGING = ("from", "size")
 _SEEKING = ("query", "knn", "retriever", "sub_searches")
+_BESIDE_A_QUERY = {*_PAGING, "sort", "_source", "aggs", "post_filter", "track_total_hits"}
 _OF_A_TEMPLATE = {"id", "source", "params", "explain", "profile"}
 
 
@@ -33,6 +35,7 @@ class Asker:
         self._search = search.rendered(reader.client) if isinstance(search, Template) else search
         self._reader, self._own_paging = reader, own_paging
         self.has_own_page = False  # whether any page so far was other than a body's first ten
+        self._has_text: set[bool] = set()  # whether the index had any, for each of its own results
 
     def page(self, query: str, fields: Collection[str]) -> Page:
         """The function's own errors pass through."""
@@ -51,13 +54,28 @@ class Asker:
                 "return a search body, a list of document ids, a list of hits or a response."
             )
         self.has_own_page = True
-        return Page.of_results(self._reader, fields, hits)
+        page = Page.of_results(self._reader, fields, hits)
+        self._has_text |= {bool(document.text) for document in page.ranking}
+        return page
+
+    def check_results(self) -> None:
+        """After the last page. A wrong index or JMESPath must not pass for a verdict."""
+        if isinstance(self._search, Endpoint):
+            self._search._check_path()
+        if self._has_text == {False}:
+            raise InputError(
+                f"no result is a document of {self._reader.index!r} that has text; "
+                "the search must give each document's _id in that index."
+            )
 
     def _searched(self, query: str, fields: Collection[str], body: Json) -> Page:
-        self.has_own_page |= bool(body.get("from")) or str(body.get("size", DEPTH)) != str(DEPTH)
-        if not self._own_paging:
-            body = {key: value for key, value in body.items() if key not in _PAGING}
-        return SearchedPage(self._reader, fields, query, body)
+        # A placeholder that the application fills, or None, stands for the first page.
+        paging = {key: int(body[key]) for key in _PAGING if str(body.get(key)).isdecimal()}
+        self.has_own_page |= bool(paging.get("from")) or paging.get("size", DEPTH) != DEPTH
+        body = {key: value for key, value in body.items() if key not in _PAGING}
+        return SearchedPage(
+            self._reader, fields, query, body | paging if self._own_paging else body
+        )
 
 
 def _with_paging(template: Template, query: str) -> Json:
@@ -71,11 +89,16 @@ def _call(function: Callable[[str], Any], query: str) -> Any:
         if inspect.isawaitable(given):
             # One loop for all calls, since an async client stays with the first that it meets.
             given = asyncio.run_coroutine_threadsafe(_awaited(given), own_loop()).result()
+            if isinstance(given, BaseException):
+                raise given
     return given
 
 
 async def _awaited(result: Awaitable[Any]) -> Any:
-    return await result
+    try:
+        return await result
+    except (SystemExit, KeyboardInterrupt) as error:  # These would end the loop's thread.
+        return error
 
 
 def _is_body(value: Any) -> bool:
@@ -83,4 +106,5 @@ def _is_body(value: Any) -> bool:
     if not isinstance(value, Mapping) or is_response(value):
         return False
     seeks = any(isinstance(value.get(key), Mapping | list) for key in _SEEKING)
-    return seeks or (is_template_request(value) and value.keys() <= _OF_A_TEMPLATE)
+    browses = bool(value) and value.keys() <= _BESIDE_A_QUERY
+    return seeks or browses or (is_template_request(value) and value.keys() <= _OF_A_TEMPLATE)

@@ -1,6 +1,8 @@
 """An application's HTTP search, as a function from a text to the ids that it shows."""
 
 import json
+import re
+import time
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -16,6 +18,7 @@ from qpp_search.inputs._placeholders import PLACEHOLDER, filled
 from qpp_search.inputs._text import quoted
 
 MAX_REPLY_BYTES = 64 * 2**20
+_LOGIN = re.compile(r"\w+://[^/?#]*:.*@")
 
 
 class Endpoint:
@@ -50,6 +53,10 @@ class Endpoint:
         self._url, self._body, self._timeout = url, body, timeout
         self._headers = {"accept": "application/json", **(headers or {})}
         self._session = requests.Session()
+        if urlsplit(url).username is None:
+            # Without this, requests sends the host's login from netrc, which may be the cluster's.
+            self._session.auth = lambda request: request
+        self._finds_list: set[bool] = set()  # whether the JMESPath did, for each reply
 
     def __call__(self, text: str) -> list[Mapping[str, Any]]:
         """Raises InputError if the application fails, since that is no verdict on its results."""
@@ -65,13 +72,23 @@ class Endpoint:
         # An application may leave the list out when it has nothing to show.
         if found is not None and not (isinstance(found, list) and hits_in(found) is not None):
             raise self._error(text, f"has {quoted(found)} at that JMESPath, and no list of ids")
+        self._finds_list.add(found is not None)
         return hits_in(found or []) or []
 
-    def _ask(self, text: str) -> bytes:
+    def _check_path(self) -> None:
+        finds_list, self._finds_list = self._finds_list, set()
+        if finds_list == {False}:
+            raise InputError(
+                f"no reply of the endpoint at {self._host} has anything at the JMESPath "
+                f"{quoted(self._ids.expression)}; check the path, and the application."
+            )
+
+    def _ask(self, text: str) -> bytearray:
         if not text.strip(".") and PLACEHOLDER.search(urlsplit(self._url).path):
             raise self._error(text, "cannot be asked, since the dots would name another path")
         url = PLACEHOLDER.sub(quote(text, safe="", errors="replace"), self._url)
         method, body = ("GET", None) if self._body is None else ("POST", filled(self._body, text))
+        data, deadline = bytearray(), time.monotonic() + self._timeout
         try:
             # A redirect would take the headers to another address.
             with self._session.request(
@@ -83,7 +100,12 @@ class Endpoint:
                 allow_redirects=False,
                 stream=True,
             ) as reply:
-                data: bytes = reply.raw.read(MAX_REPLY_BYTES + 1, decode_content=True)
+                while part := reply.raw.read1(2**16, decode_content=True):
+                    data += part
+                    if len(data) > MAX_REPLY_BYTES:
+                        raise self._error(text, "sent over 64 MB")
+                    if time.monotonic() > deadline:
+                        raise self._error(text, f"took over {self._timeout:g} s")
         except requests.exceptions.InvalidHeader, UnicodeError:
             raise OptionError("a header of the endpoint holds what no header can carry.") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
@@ -92,8 +114,6 @@ class Endpoint:
             raise self._error(text, "redirects; give the address that it leads to")
         if reply.status_code >= HTTPStatus.BAD_REQUEST:
             raise self._error(text, f"answered HTTP {reply.status_code}")
-        if len(data) > MAX_REPLY_BYTES:
-            raise self._error(text, "sent over 64 MB")
         return data
 
     def _error(self, text: str, problem: str) -> InputError:
@@ -110,4 +130,7 @@ def _host_of(url: str) -> str:
         raise OptionError("the endpoint must look like http://localhost:8000/search?q={{query}}.")
     if PLACEHOLDER.search(parts.netloc):
         raise OptionError("the endpoint's placeholder must come after its host and port.")
+    # A bare # or / in a password ends the host early, which then holds a part of the login.
+    if "@" not in parts.netloc and _LOGIN.match(url):
+        raise OptionError("percent-encode the endpoint's password, or any @ later in its URL.")
     return parts.netloc.rpartition("@")[2]

@@ -50,25 +50,20 @@ def record(
     fields = text_fields(sources, texts.values())
     statistics = Statistics([text_of(source, fields) for source in sources])
     sample = statistics.summary(fields)
-    entries, has_text = [], False
+    entries = []
     for key, text in progress(sorted(texts.items())):
         ranking, frequencies = asker.page(text, fields).ranking, statistics.frequencies(text)
         referee = Referee(text, frequencies, sample)
         hits = [Hit(document.id, document.digest, document.tied) for document in ranking]
         matches = [referee.match(document) for document in ranking]
-        has_text |= any(document.text for document in ranking)
         entries.append(
             RecordedQuery(key, text, hits, referee.unmatched(ranking), matches, frequencies)
         )
+    asker.check_results()
     if not any(entry.hits for entry in entries):
         raise InputError(
             f"no query found any hit in {index!r}, so nothing could get worse; "
             "check the fields that are searched, or where the ids are read."
-        )
-    if not has_text:
-        raise InputError(
-            f"no result is a document of {index!r} that has text; the search must give each "
-            "document's _id in that index."
         )
     return Baseline(sample, entries)
 
@@ -103,6 +98,7 @@ def compare(
     statistics = Statistics([text_of(source, fields) for source in sources])
     rerun = Rerun(asker, baseline.sample, fields, statistics, judges)
     changes = [rerun.change(entry) for entry in progress(baseline.entries)]
+    asker.check_results()
     truth = None if judgments is None else measure(metric, changes, judgments)
     by_meaning |= any(query.by_meaning for query in changes)
     verdict, reason, basis = decide(changes, by_meaning, truth)

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise, starmap
 from typing import Any
 
 from qpp_search._dsl import Json
@@ -37,12 +38,13 @@ class Page:
         for hit in sorted(reader.by_ids([hit["_id"] for hit in shown]), key=_address, reverse=True):
             sources[_address(hit)] = sources[None, hit["_id"]] = hit.get("_source")
         page = cls(reader, fields)
-        page.ranking = page._in_order(
-            [
-                {**hit, "_source": sources.get(_address(hit), sources.get((None, hit["_id"])))}
-                for hit in shown
-            ]
-        )
+        hits = [
+            {**hit, "_source": sources.get(_address(hit), sources.get((None, hit["_id"])))}
+            for hit in shown
+        ]
+        # If the engine scored them all alike, as under a filter, the order is the application's.
+        is_unranked = all(starmap(_is_tie, pairwise(hits)))
+        page.ranking = list(map(page._document, hits)) if is_unranked else page._in_order(hits)
         return page
 
     def deeper(self, size: int) -> list[HitText] | None:

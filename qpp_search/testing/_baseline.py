@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from qpp_search._evaluation.metrics import DEFAULT_METRIC
 from qpp_search._model.embedder import EmbedderSource
 from qpp_search._model.judge import Judge
@@ -17,6 +19,7 @@ from qpp_search.inputs._text import File
 from qpp_search.inputs.template import Template
 from qpp_search.regression import Baseline, Comparison, compare, record
 from qpp_search.regression._asking import GateSearch
+from qpp_search.regression._baseline import FIRST_TEN
 from qpp_search.regression._comparison import as_code
 from qpp_search.testing._verdicts import NotedVerdict
 
@@ -89,9 +92,13 @@ class BaselineCheck:
         """Says how it differs from the one that it replaces, so that no fall is accepted unseen."""
         file, name = self.folder / path, str(path)
         try:
-            result = against(Baseline.load(file))
+            # At today's version, so that it is compared with the very page that replaces it.
+            old = Baseline.load(file)
+            result = against(structs.replace(old, version=recorded.version))
             reason = f"{result.reason} The baseline now holds these results."
-            verdict = _verdict(name, replace(result, reason=reason, notes=()))
+            if result.moved and old.version == FIRST_TEN:
+                reason += " The old one held ten hits, whatever the search's own size was."
+            verdict = _verdict(name, replace(result, reason=reason))
         except InputError as error:
             cause = f"the old one cannot be compared: {error}" if file.exists() else "it is new."
             verdict = _recorded(name, f"{len(recorded.entries)} queries were recorded; {cause}")

@@ -13,6 +13,7 @@ from qpp_search.testing._index import NO_FIELDS, delete_indices, fill
 from qpp_search.testing._shared import BUILD, READY, WAIT, SharedRun
 
 _POLL = 0.1
+_SKIPPED = "skipped: "
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Corpora:
         index, state = claimed
         if state == READY:
             return index
+        if state.startswith(_SKIPPED):
+            pytest.skip(state.removeprefix(_SKIPPED))
         if state != BUILD:
             pytest.fail(f"The corpus {name!r} could not be built: {state}", pytrace=False)
         try:
@@ -52,7 +55,11 @@ class Corpora:
             else:
                 create_index(self.client, index, settings, mappings or NO_FIELDS)
                 fill(self.client, index, documents or ())
-            self.client.indices.refresh(index=f"{index}*")
+            if not self.client.indices.refresh(index=f"{index}*")["_shards"]["total"]:
+                raise OptionError("build must create an index or alias of the name it is given.")
+        except pytest.skip.Exception as skip:
+            self.run.finish(name, f"{_SKIPPED}{skip}")
+            raise
         except BaseException as error:
             self.run.finish(name, repr(error))
             raise

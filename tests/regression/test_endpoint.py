@@ -2,11 +2,16 @@
 
 import json
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
+from qpp_search import InputError
+from qpp_search.regression import Endpoint
 from tests.support.command_line import printed_json, refusal, run
 from tests.support.gate_corpus import DOCUMENTS, QUERIES, mappings
 from tests.support.texts import match
@@ -27,6 +32,10 @@ class Application(BaseHTTPRequestHandler):
         self.send_header("location", "/elsewhere")
         self.end_headers()
         self.wfile.write(data)
+        with suppress(OSError):
+            while text == "endless":
+                self.wfile.write(b" ")
+                time.sleep(0.01)
 
     do_POST = do_GET
 
@@ -57,7 +66,9 @@ def app(client, engine_url, make_index, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "way", [["?q={{query}}"], ["/{{query}}"], ["", "--post", '{"q": "{{query}}"}']], ids=str
 )
-def test_each_text_arrives_whole_with_only_the_applications_headers(app, way):
+def test_each_text_arrives_whole_with_only_the_applications_headers(app, way, monkeypatch):
+    Path("netrc").write_text("machine 127.0.0.1 login admin password the-clusters")
+    monkeypatch.setenv("NETRC", "netrc")
     words = [*app.engine, "--endpoint", app.url + way[0], *way[1:], "--ids", "results[].key"]
     words += ["--header", "Authorization: Bearer ours", "--token", "the-clusters"]
     assert printed_json("baseline", "--queries", "queries.json", *words)["without_hits"] == 1
@@ -79,7 +90,7 @@ def test_a_worse_application_fails(app):
         ((307, {}), "redirects"),
         ((200, b"<html>\xff"), "did not answer in JSON"),
         ((200, {"results": [{"key": {"a": 1}}]}), "no list of ids"),
-        ((200, {"items": ["001"]}), "where the ids are read"),
+        ((200, {"items": ["001"]}), "anything at the JMESPath"),
         ((200, {"results": [{"key": "slug"}]}), "each document's _id"),
     ],
     ids=lambda value: str(value)[:20],
@@ -96,6 +107,7 @@ def test_a_fault_of_the_application_is_one_line_without_its_secrets(app, answer,
         (["--endpoint", "{url}"], "no placeholder"),
         (["--endpoint", "search?q={{query}}"], "must look like"),
         (["--endpoint", "http://{{query}}/"], "after its host"),
+        (["--endpoint", "http://app:se#cret@localhost/?q={{query}}"], "percent-encode"),
         (["--ids", "results[."], "no JMESPath"),
         (["--ids", "length(missing)"], "cannot be applied"),
         (["--post", "{q"], "must be JSON"),
@@ -115,3 +127,13 @@ def test_an_application_that_is_down(app):
     app.shutdown()
     app.server_close()
     assert "could not be read" in refusal("baseline", "--queries", "queries.json", *app.usual)
+
+
+def test_a_reply_that_never_ends(app):
+    with pytest.raises(InputError, match="took over 1 s"):
+        Endpoint(app.url + "?q={{query}}", "results", timeout=1)("endless")
+
+
+def test_a_mistyped_path_is_no_verdict(app):
+    printed_json("baseline", "--queries", "queries.json", *app.usual)
+    assert "JMESPath" in refusal("compare", "baseline.json", *app.usual, "--ids", "result[].key")

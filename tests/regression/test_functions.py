@@ -2,6 +2,8 @@
 
 import asyncio
 import random
+import sys
+from types import SimpleNamespace
 
 import pytest
 from elasticsearch import Elasticsearch
@@ -47,16 +49,18 @@ def test_every_form_of_the_same_results_gives_the_same_baseline(client, proxy, i
             lambda text: hits(text, size=30),
             lambda text: dsl(text).execute(),
             lambda text: list(dsl(text).execute()),
+            lambda text: dsl(text).execute().hits.hits,
             dsl,
         ]
-        assert [record(client, index, QUERIES, each) for each in with_scores] == [expected] * 6
+        assert [record(client, index, QUERIES, each) for each in with_scores] == [expected] * 7
     only_ids = [
         lambda text: [hit["_id"] for hit in hits(text)],
+        lambda text: [SimpleNamespace(id=hit["_id"], meta={"a": 1}) for hit in hits(text)],
         lambda text: (int(hit["_id"]) for hit in hits(text)),
         lambda text: [{"id": hit["_id"], "sort": "by name"} for hit in hits(text) for _ in "12"],
     ]
     first, *others = (record(client, index, QUERIES, each) for each in only_ids)
-    assert others == [first] * 2
+    assert others == [first] * 3
     assert [sorted(e.matches) for e in first.entries] == [
         sorted(e.matches) for e in expected.entries
     ]
@@ -86,13 +90,56 @@ def test_an_async_function_keeps_its_client_and_works_inside_a_loop(engine_url, 
         lambda found: found[:1],
         lambda found: found[:1] * 10,
         lambda found: found[5:],
-        lambda found: [f"old-{hit['_id']}" for hit in found],
+        lambda found: [*(f"old-{hit['_id']}" for hit in found[1:]), found[0]],
         lambda found: [],
     ],
     ids=["reversed", "one hit", "repeated", "second page", "unknown ids", "none"],
 )
 def test_what_the_application_does_to_its_hits_is_seen(hits, verdict, spoil):
     assert verdict(hits, lambda text: spoil(hits(text))) == "worse"
+
+
+def test_an_inverted_page_is_seen_however_it_comes(client, index, hits, verdict):
+    def unscored(text):
+        return [hit | {"_score": 0.0} for hit in hits(text)]
+
+    def sorted_in_place(text):
+        response = Search(using=client, index=index).query("match", text=text).execute()
+        response.hits.reverse()
+        return response
+
+    assert verdict(hits, lambda text: hits(text)[::-1], by_meaning=True) == "worse"
+    assert verdict(unscored, lambda text: unscored(text)[::-1]) == "worse"
+    assert verdict(hits, sorted_in_place) == "worse"
+
+
+def test_judgments_do_not_excuse_a_cut_page(hits, verdict):
+    judgments = {text: {hits(text)[0]["_id"]: 1} for text in QUERIES}
+    assert verdict(hits, lambda text: hits(text)[:1], judgments=judgments) == "worse"
+
+
+def test_a_body_may_leave_its_page_open_or_have_no_query(verdict):
+    assert verdict(match, Template(match("{{query}}", **{"from": "{{from}}"}))) == "unchanged"
+    assert verdict(match, lambda text: match(text, size=None, **{"from": None})) == "unchanged"
+    assert verdict(match, lambda _: {"sort": ["_doc"], "size": 10}) == "worse"
+
+
+def test_an_async_function_that_exits_leaves_the_loop_running(hits, verdict):
+    async def leaving(_):
+        sys.exit("no config")
+
+    async def search(text):
+        return hits(text)
+
+    with pytest.raises(SystemExit, match="no config"):
+        verdict(hits, leaving)
+    assert verdict(hits, search) == "unchanged"
+
+
+def test_results_are_not_compared_on_another_index(client, index, make_index, hits):
+    other = make_index([{"_id": "other", "text": "a report on other things"}])
+    with pytest.raises(InputError, match="must give each document's _id"):
+        compare(record(client, index, QUERIES, hits), client, other, hits)
 
 
 @pytest.mark.parametrize(
@@ -131,6 +178,7 @@ def test_a_tie_at_the_end_of_a_short_page_changes_nothing(client, make_index):
         [1.5],
         [{"name": "a"}],
         {"query": "a", "results": ["1"]},
+        {"took": 3, "results": ["1"]},
     ],
     ids=str,
 )

@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -79,6 +80,16 @@ class TestCalledDirectly:
         for judgments in ({"red": {"2": 1}, "tent": {"3": 1}}, tmp_path / "qrels.txt"):
             with pytest.raises(AssertionError, match="worse: nDCG@10 fell"):
                 check(search=shown, judgments=judgments)
+
+    def test_an_update_of_an_old_baseline_shows_a_cut_page(self, check, tmp_path, request):
+        def one_hit(text):
+            return {"query": {"match": {"text": text}}, "size": 1}
+
+        check(update=True)
+        file = tmp_path / "new/base.json"
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"version": 1}))
+        check(update=True, search=one_hit)
+        assert dict(request.node.user_properties)["qpp_verdict"] == "worse"
 
     def test_a_damaged_baseline_can_be_recorded_again(self, check, tmp_path, request):
         check(update=True)

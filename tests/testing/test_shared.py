@@ -9,6 +9,7 @@ import pytest
 from opensearchpy import AsyncOpenSearch, OpenSearch
 
 import qpp_search
+from qpp_search import OptionError
 from qpp_search.testing import assert_easy, assert_hard
 from tests.support.gate_corpus import DOCUMENTS, mappings
 from tests.support.texts import match
@@ -59,6 +60,14 @@ def test_a_build_that_fails_is_not_waited_for_or_tried_again(project):
     result.assert_outcomes(errors=6)
     result.stdout.fnmatch_lines(["*'shop' could not be built: KeyError*"])
     assert len(builds(project)) == 1
+
+
+def test_a_build_that_skips_or_makes_no_index_does_so_for_each_test(qpp_corpus):
+    for _ in range(2):
+        with pytest.raises(pytest.skip.Exception, match="no data here"):
+            qpp_corpus("skipped", build=lambda _: pytest.skip("no data here"))
+        with pytest.raises((OptionError, pytest.fail.Exception), match="must create an index"):
+            qpp_corpus("empty", build=lambda _: None)
 
 
 def test_the_clients_serve_a_session_and_each_test_starts_with_empty_caches(project):
