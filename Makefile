@@ -3,14 +3,21 @@ PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST_ARGS ?= -n 2 --dist loadfile
+SLOW := frameworks or plugins or slow
 
-.PHONY: demo test lint
+# Many tests start a Python of their own, which would compile the package each time.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-slow lint
 
 demo: $(VENV)/.demo
 	$(BIN)/qpp-search demo --output build/demo
 
 test: $(VENV)/.development
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest -m "not ($(SLOW))" $(PYTEST_ARGS)
+
+test-slow: $(VENV)/.development
+	$(BIN)/pytest -m "$(SLOW)" $(PYTEST_ARGS)
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

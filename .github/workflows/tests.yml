@@ -12,7 +12,7 @@ jobs:
   container:
     name: OpenSearch ${{ matrix.opensearch }} in a container
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
@@ -25,4 +25,4 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version-file: .python-version
-      - run: make lint test
+      - run: make lint test test-slow

@@ -12,6 +12,8 @@ from qpp_search import InputError
 from qpp_search.launcher import _health as health
 from qpp_search.launcher import start_node
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_node_takes_settings_stays_on_loopback_and_leaves_nothing():
     before = set(psutil.Process().children(recursive=True))

@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples/help_center"
 GATE = "test_help_center.py::test_relevance_has_not_got_worse"
 FAULTS = {

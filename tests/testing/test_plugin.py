@@ -37,6 +37,7 @@ def test_a_missing_extra_is_named_without_a_traceback(project_without_the_extra,
     result.stdout.no_fnmatch_line("*MissingExtraError*")
 
 
+@pytest.mark.slow
 def test_workers_share_one_engine_that_survives_a_crash_and_ends_with_the_run(project, monkeypatch):
     monkeypatch.setenv("QPP_SEARCH_TEST_ENGINE", "local")
     monkeypatch.setenv("HOME", str(HOME))

@@ -91,6 +91,7 @@ def test_the_clients_serve_a_session_and_each_test_starts_with_empty_caches(proj
     project.runpytest_subprocess().assert_outcomes(passed=3)
 
 
+@pytest.mark.slow
 def test_the_engine_gets_the_projects_config_files(project, monkeypatch):
     monkeypatch.setenv("QPP_SEARCH_TEST_ENGINE", "local")
     monkeypatch.setenv("HOME", str(HOME))
