@@ -69,11 +69,13 @@ class Endpoint:
             ) from None
         except ValueError, RecursionError:
             raise self._error(text, "did not answer in JSON") from None
-        # An application may leave the list out when it has nothing to show.
-        if found is not None and not (isinstance(found, list) and hits_in(found) is not None):
+        if found is None:  # An application may leave the list out when it has nothing to show.
+            self._finds_list.add(False)
+            return []
+        if not isinstance(found, list) or (hits := hits_in(found)) is None:
             raise self._error(text, f"has {quoted(found)} at that JMESPath, and no list of ids")
-        self._finds_list.add(found is not None)
-        return hits_in(found or []) or []
+        self._finds_list.add(True)
+        return hits
 
     def _check_path(self) -> None:
         finds_list, self._finds_list = self._finds_list, set()

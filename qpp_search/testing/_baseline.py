@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -58,20 +59,26 @@ class BaselineCheck:
         __tracebackhide__ = True
         if fail_on not in ("worse", "changed"):
             raise OptionError(f"fail_on must be 'worse' or 'changed', not {fail_on!r}.")
-        file, target = self.folder / path, (self.client, index)
+        file = self.folder / path
         if isinstance(queries, str | PathLike):
             queries = read_queries(self.folder / queries)
         if isinstance(judgments, str | PathLike):
             judgments = read_judgments(self.folder / judgments)
         texts = dict(queries) if isinstance(queries, Mapping) else {text: text for text in queries}
         gated = _gate_search(search)
-
-        def against(baseline: Baseline) -> Comparison:
-            options = {"by_meaning": by_meaning, "judge": judge, "embedder": embedder}
-            return compare(baseline, *target, gated, judgments=judgments, metric=metric, **options)  # type: ignore[arg-type]
-
+        against = partial(
+            compare,
+            client=self.client,
+            index=index,
+            template=gated,
+            judgments=judgments,
+            metric=metric,
+            by_meaning=by_meaning,
+            judge=judge,
+            embedder=embedder,
+        )
         if self.update:
-            self._record(path, record(*target, texts, gated), against)
+            self._record(path, record(self.client, index, texts, gated), against)
         # Recording a missing one unasked would pass for ever in a CI that lacks the file.
         if not file.exists():
             raise _failure(f"There is no baseline at {file}.", "To record it")
@@ -92,8 +99,8 @@ class BaselineCheck:
         """Says how it differs from the one that it replaces, so that no fall is accepted unseen."""
         file, name = self.folder / path, str(path)
         try:
-            # At today's version, so that it is compared with the very page that replaces it.
             old = Baseline.load(file)
+            # At today's version, so that it is compared with the very page that replaces it.
             result = against(structs.replace(old, version=recorded.version))
             reason = f"{result.reason} The baseline now holds these results."
             if result.moved and old.version == FIRST_TEN:
