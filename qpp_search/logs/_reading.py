@@ -32,6 +32,15 @@ class LoggedReason(msgspec.Struct, frozen=True, gc=False):
     message: str = ""
 
 
+class LoggedFix(msgspec.Struct, frozen=True, gc=False):
+    """One of a record's `qpp.fixes`."""
+
+    kind: str
+    text: str | None = None
+    field: str | None = None
+    difficulty: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+
 class LoggedPrediction(msgspec.Struct, gc=False):
     """What we read of a record's `qpp`. It is apart from `Prediction`, as old logs must open."""
 
@@ -42,6 +51,7 @@ class LoggedPrediction(msgspec.Struct, gc=False):
     signals: tuple[str, ...] = ()
     profile: str | None = None
     took_ms: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = None
+    fixes: tuple[LoggedFix, ...] | None = None
 
 
 class LoggedSearch(msgspec.Struct, gc=False):
@@ -56,6 +66,8 @@ class LoggedSearch(msgspec.Struct, gc=False):
     scores: tuple[Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)], ...] = ()
     barcode: tuple[Annotated[float, msgspec.Meta(ge=-1, le=3)], ...] = ()
     missing_terms: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()
+    total_hits: Annotated[int, msgspec.Meta(ge=0, le=1 << 62)] | None = None
 
 
 class _RecordFormat(msgspec.Struct):

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qpp_search.logs._record import CURVE_RANKS, TOP
-from qpp_search.reporting._queries import Typical
 from qpp_search.reporting._traffic import DAY, MINUTE, Timeline
+from qpp_search.reporting._typical import Typical
 
 BLUE, RED, AMBER, GREY, GREEN, VIOLET = (
     "#3b6fd4", "#d1453b", "#d98a1c", "#7b8494", "#1f9470", "#8659c9"

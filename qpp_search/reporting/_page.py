@@ -10,8 +10,9 @@ from qpp_search._model.signals import EXPLANATIONS
 from qpp_search._runtime.extras import require
 from qpp_search.logs._record import CURVE_RANKS, TOP
 from qpp_search.reporting import _wording
-from qpp_search.reporting._queries import LISTED, QuerySummary, relative
+from qpp_search.reporting._queries import LISTED, QuerySummary
 from qpp_search.reporting._summary import Summary
+from qpp_search.reporting._typical import relative
 from qpp_search.reporting._wording import clip
 
 _ADVICE = {

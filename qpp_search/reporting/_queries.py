@@ -1,21 +1,21 @@
-"""The queries to fix first, the most frequent ones, and the terms that their hits lack."""
+"""The queries to fix first, the most frequent ones, and those of the missing words."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from qpp_search.logs._record import CURVE_RANKS, TOP, WORD
+from qpp_search.logs._reading import LoggedFix
+from qpp_search.logs._record import CURVE_RANKS, MAX_FILTERS, TOP
 from qpp_search.reporting._columns import Column, largest, rows_of, widened
-from qpp_search.reporting._tally import NO_TEXT, Tally
-from qpp_search.reporting._traffic import count_each, moment, signals
+from qpp_search.reporting._history import QueryHistory
+from qpp_search.reporting._tally import Tally
+from qpp_search.reporting._traffic import MAX_CODES, count_each, moment
 
-LISTED = 500  # of the hardest queries, and again of the most frequent
-MAX_TERMS = 200
-EASY = 0.5  # a difficulty below this makes a search an example of an easy one
-_SAMPLE = 1_000
-_WITNESSES = 10_000
+LISTED = 500  # of the queries that matter, again of the most frequent, and again for the words
 
 
 @dataclass
@@ -27,125 +27,103 @@ class QuerySummary:
     searches: int
     hard: int
     zero_result: int
+    filtered_empty: int  # searches that had filters and no hits,
+    filters: list[str]  # and their fields, the commonest first
     difficulty: float | None  # the mean
     signals: list[str]  # of its hard searches, the commonest first
     indices: list[str | None]
+    listed_terms: list[str]  # the report's missing words that any of its searches lacked
     last_seen: datetime
-    # The rest is from its hardest search.
+    is_fixed: bool  # it was hard, but its recent searches are good
+    fixed_since: datetime | None
+    hard_since: datetime | None  # if it was good before
+    # The rest is from its usual recent search.
+    usual_time: datetime
+    usually_hard: bool
+    usually_empty: bool
     missing_terms: Sequence[str]
+    blamed_terms: Sequence[str]  # those, less the words of an empty page that other searches found
     hit_ids: Sequence[str]
+    total_hits: int | None
+    fixes: Sequence[LoggedFix]
     scores: Sequence[float]
     barcode: Sequence[float]
 
-
-@dataclass
-class MissingTerm:
-    """A typed word that top hits lacked."""
-
-    term: str
-    searches: int
-    hard: int
-    queries: int
-    example: str | None
+    @property
+    def needs_fixing(self) -> bool:
+        """Whether it has hard searches, and has not been fixed since."""
+        return bool(self.hard) and not self.is_fixed
 
 
-@dataclass
-class Typical:
-    """The lower quartile, median and upper quartile at each rank or bar, as far as known."""
-
-    queries: int
-    curve: list[list[float]]
-    barcode: list[list[float]]
-
-
-def ranked_queries(tally: Tally, hardest: int) -> list[QuerySummary]:
-    """The `hardest` queries by priority, then the rest of the most frequent."""
+def ranked_queries(
+    tally: Tally, hardest: int, queries_of: Mapping[str, Column]
+) -> tuple[list[QuerySummary], list[QuerySummary]]:
+    """Up to `hardest` queries that matter, with the most frequent; and more of each term's."""
     priority = tally.per_query(tally.hard, tally.difficulty)
-    chosen = dict.fromkeys(largest(priority, hardest) + largest(tally.per_query(), LISTED))
-    queries = [
-        _query(tally, number, rows, float(priority[number]))
-        for number, rows in rows_of(tally.query, chosen)
+    chosen = largest(priority, hardest)
+    if len(chosen) < hardest:
+        lacking = np.zeros(len(tally.time), bool)
+        lacking[tally.term_row] = True
+        chosen += largest(tally.per_query(lacking) * (priority == 0), hardest - len(chosen))
+    main = dict.fromkeys(chosen + largest(tally.per_query(), LISTED))
+    # The terms take turns, so that each has some of its queries.
+    turns = chain.from_iterable(zip_longest(*queries_of.values()))
+    unlisted = (int(number) for number in turns if number is not None and number not in main)
+    numbers = list(main | dict.fromkeys(islice(unlisted, LISTED)))
+    terms = defaultdict(list)
+    for term, queries in queries_of.items():
+        for number in queries[np.isin(queries, numbers)].tolist():
+            terms[number].append(term)
+    found = [
+        _query(tally, rows, float(priority[number]), terms[number])
+        for number, rows in rows_of(tally.query, numbers)
     ]
-    return sorted(queries, key=lambda query: (-query.priority, -query.searches))
+    return sorted(found[: len(main)], key=urgency), found[len(main) :]
 
 
-def _query(tally: Tally, number: int, rows: Column, priority: float) -> QuerySummary:
-    example = tally.example(number)
+def urgency(query: QuerySummary) -> tuple[bool, float, int]:
+    """Sorts the queries to fix first, then the fixed ones, then the rest."""
+    return not query.needs_fixing, -query.priority, -query.searches
+
+
+def _query(tally: Tally, rows: Column, priority: float, terms: list[str]) -> QuerySummary:
+    history = QueryHistory(tally, rows)
+    row, usual = history.usual()
+    fixed_since, hard_since = history.changes()
     scored = widened(tally.difficulty[rows][tally.scored[rows]])
-    outcomes = (tally.outcomes[outcome] for outcome, _ in count_each(tally.outcome[rows]))
+    signals: Counter[str] = Counter()
+    filters: Counter[str] = Counter()
+    indices = {}
+    for number, searches in count_each(tally.outcome[rows]):
+        outcome = tally.outcomes[number]
+        indices[outcome.index_name] = True
+        if outcome.hard:
+            signals.update(dict.fromkeys(outcome.signals, searches))
+            filters.update(dict.fromkeys(outcome.emptied_by, searches))
     return QuerySummary(
-        text=(example.user_query or "").strip(),
+        text=(usual.user_query or "").strip(),
         priority=round(priority, 4),
         searches=len(rows),
         hard=int(tally.hard[rows].sum()),
         zero_result=int(tally.no_hits[rows].sum()),
+        filtered_empty=int(history.emptied.sum()),
+        filters=[name for name, _ in filters.most_common(MAX_FILTERS)],
         difficulty=round(float(scored.mean()), 4) if len(scored) else None,
-        signals=[signal.code for signal in signals(tally, rows[tally.hard[rows]])],
-        indices=list(dict.fromkeys(outcome.index_name for outcome in outcomes))[:TOP],
+        signals=[code for code, _ in signals.most_common(MAX_CODES)],
+        indices=list(indices)[:TOP],
+        listed_terms=terms,
         last_seen=moment(tally.time[rows].max()),
-        missing_terms=example.missing_terms,
-        hit_ids=example.query_response_hit_ids[:TOP],
-        scores=example.scores[: len(CURVE_RANKS)],
-        barcode=example.barcode[: TOP - 1],
+        is_fixed=fixed_since is not None,
+        fixed_since=fixed_since,
+        hard_since=hard_since,
+        usual_time=moment(tally.time[row]),
+        usually_hard=bool(tally.hard[row]),
+        usually_empty=bool(tally.no_hits[row]),
+        missing_terms=usual.missing_terms,
+        blamed_terms=tally.terms_of(row),
+        hit_ids=usual.query_response_hit_ids[:TOP],
+        total_hits=usual.total_hits,
+        fixes=usual.qpp.fixes or (),
+        scores=usual.scores[: len(CURVE_RANKS)],
+        barcode=usual.barcode[: TOP - 1],
     )
-
-
-def clear_bystanders(tally: Tally) -> None:
-    """A search with no hits lacks all its words. Blame only those that other searches lack too.
-
-    That spares stop words, and the good words beside a typo or under a narrow filter.
-    """
-    if not tally.no_hits.any():
-        return
-    complete = tally.where(lambda outcome: outcome.status == "ok") & tally.scored & ~tally.no_hits
-    found: set[str] = set()
-    for query in largest(tally.per_query() * complete[tally.example_row], _WITNESSES):
-        example = tally.example(query)
-        typed = WORD.findall((example.user_query or "").lower())
-        found |= set(typed).difference(WORD.findall(" ".join(example.missing_terms).lower()))
-    innocent = np.array([term in found for term in tally.terms], bool)
-    kept = ~(innocent[tally.term] & tally.no_hits[tally.term_row])
-    tally.term, tally.term_row = tally.term[kept], tally.term_row[kept]
-
-
-def missing_terms(tally: Tally) -> list[MissingTerm]:
-    """Ranked by hard searches, then by all: a word that good results do without matters less."""
-    searches, hard = tally.per_term(), tally.per_term(tally.hard)
-    chosen = largest(hard * (len(tally.time) + 1) + searches, MAX_TERMS)
-    terms = []
-    for term, places in rows_of(tally.term, chosen):
-        queries = tally.query[tally.term_row[places]]
-        distinct, counts = np.unique(queries[queries != NO_TEXT], return_counts=True)
-        example = tally.text(distinct[counts.argmax()]) if len(distinct) else None
-        terms.append(
-            MissingTerm(tally.terms[term], len(places), int(hard[term]), len(distinct), example)
-        )
-    return terms
-
-
-def typical(tally: Tally) -> dict[str, Typical]:
-    """Each distinct query counts once, so that one popular query does not become the norm."""
-    rows = tally.example_row
-    hard = tally.hard[rows] & ~tally.no_hits[rows]
-    easy = (tally.difficulty[rows] < EASY) & ~tally.hard[rows]
-    found = {}
-    for name, chosen in {"easy": np.flatnonzero(easy), "hard": np.flatnonzero(hard)}.items():
-        sample = np.random.default_rng(0).permutation(chosen)[:_SAMPLE]
-        examples = [tally.example(query) for query in sample.tolist()]
-        found[name] = Typical(
-            queries=len(examples),
-            curve=_quartiles([relative(each.scores) for each in examples], len(CURVE_RANKS)),
-            barcode=_quartiles([each.barcode for each in examples], TOP - 1),
-        )
-    return found
-
-
-def relative(scores: Sequence[float]) -> list[float]:
-    """As shares of the best score. Scores that are not positive have no such curve."""
-    best = max(scores, default=0)
-    return [round(max(score, 0) / best, 3) for score in scores] if best > 0 else []
-
-
-def _quartiles(series: Sequence[Sequence[float]], length: int) -> list[list[float]]:
-    columns = ([values[at] for values in series if at < len(values)] for at in range(length))
-    return [np.percentile(each, [25, 50, 75]).round(3).tolist() for each in columns if each]

@@ -11,18 +11,12 @@ import numpy as np
 from qpp_search.errors import InputError
 from qpp_search.logs._reading import LoggedSearch, LogReader
 from qpp_search.reporting import _traffic
+from qpp_search.reporting._diagnosis import Diagnosis
 from qpp_search.reporting._drift import Drift, drift
-from qpp_search.reporting._queries import (
-    LISTED,
-    MissingTerm,
-    QuerySummary,
-    Typical,
-    clear_bystanders,
-    missing_terms,
-    ranked_queries,
-    typical,
-)
+from qpp_search.reporting._queries import LISTED, QuerySummary, ranked_queries
 from qpp_search.reporting._tally import NO_TEXT, tally
+from qpp_search.reporting._terms import MissingTerm, clear_bystanders, missing_terms
+from qpp_search.reporting._typical import Typical, typical
 
 
 @dataclass
@@ -44,13 +38,15 @@ class Summary:
     reasons: list[_traffic.Cause]
     drift: Drift | None
     queries: list[QuerySummary]
+    term_queries: list[QuerySummary]  # more queries, so that each missing word has its own
     missing_terms: list[MissingTerm]
     typical: dict[str, Typical]
     format: int = 1
+    diagnosis: Diagnosis | None = None
 
     def hardest(self, count: int) -> list[QuerySummary]:
         """The queries to fix first."""
-        return [query for query in self.queries if query.hard][:count]
+        return [query for query in self.queries if query.needs_fixing][:count]
 
 
 def summarize(
@@ -68,22 +64,25 @@ def summarize(
         clear_bystanders(searches)
         timeline = _traffic.over_time(searches)
         indices, index_count = _traffic.per_index(searches, timeline)
+        terms, queries_of = missing_terms(searches)
+        queries, term_queries = ranked_queries(searches, hardest, queries_of)
         return Summary(
             first=_traffic.moment(searches.time.min()),
             last=_traffic.moment(searches.time.max()),
             damaged_lines=log.damaged,
             newer_records=log.newer,
             total=_traffic.measure(searches, np.ones(len(searches.time), bool)),
-            distinct_queries=len(searches.example_row),
+            distinct_queries=searches.query_count,
             hard_queries=int(np.count_nonzero(searches.per_query(searches.hard))),
             without_text=int(np.count_nonzero(searches.query == NO_TEXT)),
             index_count=index_count,
             indices=indices,
             timeline=timeline,
-            signals=_traffic.signals(searches, searches.hard),
+            signals=_traffic.signals(searches),
             reasons=_traffic.reasons(searches),
             drift=drift(searches, period),
-            queries=ranked_queries(searches, hardest),
-            missing_terms=missing_terms(searches),
+            queries=queries,
+            term_queries=term_queries,
+            missing_terms=terms,
             typical=typical(searches),
         )

@@ -19,6 +19,7 @@ MAX_DISTINCT = 10_000_000  # queries, and again missing words
 NO_TEXT = -1
 
 _FLUSH_EVERY = 10_000  # searches
+_unpack = msgspec.msgpack.Decoder(LoggedSearch).decode
 
 
 class Outcome(NamedTuple):
@@ -30,6 +31,8 @@ class Outcome(NamedTuple):
     hard: bool | None
     signals: tuple[str, ...]
     profile: str | None
+    filtered: bool
+    emptied_by: tuple[str, ...]  # the fields filtered on, if there were no hits
 
 
 @dataclass
@@ -46,8 +49,9 @@ class Tally:
     terms: list[str]
     term: Column  # one item for each missing term of each search: its position in `terms`,
     term_row: Column  # and the search's row
-    example_row: Column  # of each query's hardest search
-    example_place: Column  # the offset and size of that search in `spool`
+    query_count: int
+    spooled_row: Column  # of each search whose page differs from its query's page before it,
+    spooled_end: Column  # and where that search ends in `spool`
     spool: IO[bytes]
 
     def where(self, test: Callable[[Outcome], object]) -> Mask:
@@ -70,6 +74,11 @@ class Tally:
         return self.scored & self.where(lambda outcome: "no_hits" in outcome.signals)
 
     @cached_property
+    def filtered(self) -> Mask:
+        """The searches that had a filter."""
+        return self.where(lambda outcome: outcome.filtered)
+
+    @cached_property
     def timed(self) -> Mask:
         """The searches whose `took_ms` counts."""
         return ~np.isnan(self.took_ms) & self.where(lambda outcome: outcome.status != "skipped")
@@ -77,21 +86,46 @@ class Tally:
     def per_query(self, rows: Mask | None = None, shares: Column | None = None) -> Column:
         """For each query, the count of its searches among `rows`, or the sum of their `shares`."""
         # NO_TEXT is counted in one more place, at the end.
-        return count(self.query, len(self.example_row) + 1, rows, shares)[:NO_TEXT]
+        return count(self.query, self.query_count + 1, rows, shares)[:NO_TEXT]
 
     def per_term(self, rows: Mask | None = None) -> Column:
         """For each term, the searches among `rows` whose hits lacked it."""
         return count(self.term, len(self.terms), None if rows is None else rows[self.term_row])
 
+    @cached_property
+    def example_row(self) -> Column:
+        """Each query's last spooled search that was scored and had hits, or the next best."""
+        rows = self.spooled_row
+        examples = np.zeros(self.query_count, rows.dtype)
+        scored = rows[self.scored[rows]]
+        for chosen in (rows, scored, scored[~self.no_hits[scored]]):
+            examples[self.query[chosen]] = 0
+            np.maximum.at(examples, self.query[chosen], chosen)
+        return examples
+
+    def spooled(self, row: int) -> LoggedSearch:
+        """The search in one of the spooled rows."""
+        at = _place(self.spooled_row, row)
+        start = int(self.spooled_end[at - 1]) if at else 0
+        self.spool.seek(start)
+        return _unpack(self.spool.read(int(self.spooled_end[at]) - start))
+
+    def terms_of(self, row: int) -> list[str]:
+        """The terms that a search blames."""
+        terms = self.term[_place(self.term_row, row) : _place(self.term_row, row + 1)]
+        return [self.terms[term] for term in terms.tolist()]
+
     def example(self, query: int) -> LoggedSearch:
-        """The query's hardest search; the first of equals."""
-        offset, size = self.example_place[query].tolist()
-        self.spool.seek(offset)
-        return msgspec.msgpack.decode(self.spool.read(size), type=LoggedSearch)
+        """A search for the query, cheaper to find than its usual one."""
+        return self.spooled(self.example_row[query])
 
     def text(self, query: int) -> str:
-        """The query, as typed in its hardest search."""
+        """The query, as typed in one of its searches."""
         return (self.example(query).user_query or "").strip()
+
+
+def _place(rows: Column, row: int) -> int:
+    return int(rows.searchsorted(rows.dtype.type(row)))  # a wider type would copy the column
 
 
 def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) -> Tally:
@@ -102,7 +136,8 @@ def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) ->
     spool = new_file()
     columns = [ColumnFile(code, new_file()) for code in "dffiiii"]
     times, difficulties, took, outcome_rows, query_rows, term_ids, term_rows = columns
-    spooled_rows, sizes, hardest = array("i"), array("i"), array("d")
+    spooled_rows, sizes = array("i"), array("i")
+    pages = array("q")  # the hash of each query's last spooled page, which is odd if it was scored
     outcomes: dict[tuple[Any, ...], int] = {}
     queries: dict[int, int] = {}  # by the 64-bit hash of the text
     terms: dict[str, int] = {}
@@ -119,6 +154,7 @@ def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) ->
         difficulty = block.difficulty
         if difficulty is None:
             entry.missing_terms = ()  # the hits that seem to lack them may not have been read
+            block.hard = None
         times.append(entry.timestamp.timestamp())
         difficulties.append(math.nan if difficulty is None else difficulty)
         took.append(math.nan if block.took_ms is None else block.took_ms)
@@ -126,7 +162,11 @@ def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) ->
         if block.reason:
             code = block.reason.code
             messages[code] = block.reason.message
-        key = (entry.index, block.status, code, block.hard, block.signals, block.profile)
+        hard, signals, filters = block.hard, block.signals, entry.filters
+        emptied_by = filters if filters and "no_hits" in signals else ()
+        key = (
+            entry.index, block.status, code, hard, signals, block.profile, bool(filters), emptied_by
+        )  # fmt: skip
         outcome_rows.append(outcomes.setdefault(key, len(outcomes)))
         if entry.missing_terms:
             for term in dict.fromkeys(map(str.lower, entry.missing_terms)):
@@ -141,39 +181,36 @@ def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) ->
             continue
         query = queries.setdefault(hash(" ".join(words)), len(queries))
         query_rows.append(query)
-        # Of two profiles' searches, one that was flagged comes first.
-        rank = -1.0 if difficulty is None else difficulty + 1 if block.hard else difficulty
-        if query == len(hardest):
+        page = hash((entry.query_response_hit_ids, entry.missing_terms, hard, signals, block.fixes))
+        page = page & ~1 if difficulty is None else page | 1
+        if query == len(pages):
             if query == MAX_DISTINCT:
                 raise _too_many(MAX_DISTINCT, "distinct queries")
-            hardest.append(rank)
-        elif rank > hardest[query]:
-            hardest[query] = rank
-        else:
+            pages.append(page)
+        elif page == pages[query] or (difficulty is None and pages[query] & 1):
             continue
+        else:
+            pages[query] = page
         spooled_rows.append(row)
         sizes.append(spool.write(pack(entry)))
 
     # Make room for the columns. The words are made anew, as they lie scattered among the rest.
     names = pack(list(terms))
     del queries, terms
-    query_column = query_rows.load()
-    # A query's example is the last of its searches to be spooled.
-    examples = np.zeros(len(hardest), np.int64)
-    np.maximum.at(examples, query_column[spooled_rows], np.arange(len(sizes)))
     return Tally(
         outcome=narrowed(outcome_rows.load(), len(outcomes)),
         time=times.load(),
         difficulty=difficulties.load(),
         took_ms=took.load(),
-        query=query_column,
+        query=query_rows.load(),
         outcomes=[Outcome(*key) for key in outcomes],
         messages=messages,
         terms=msgspec.msgpack.decode(names),
         term=term_ids.load(),
         term_row=term_rows.load(),
-        example_row=np.asarray(spooled_rows)[examples],
-        example_place=np.column_stack([np.cumsum(sizes, dtype=np.int64) - sizes, sizes])[examples],
+        query_count=len(pages),
+        spooled_row=np.asarray(spooled_rows),
+        spooled_end=np.cumsum(sizes, dtype=np.int64),
         spool=spool,
     )
 

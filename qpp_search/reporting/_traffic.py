@@ -133,10 +133,10 @@ def per_index(tally: Tally, timeline: Timeline) -> tuple[list[IndexTraffic], int
     return found, len(names)
 
 
-def signals(tally: Tally, hard_rows: Column) -> list[Cause]:
-    """The signals of these hard searches, the commonest first."""
+def signals(tally: Tally) -> list[Cause]:
+    """The signals of the hard searches, the commonest first."""
     counts: Counter[str] = Counter()
-    for number, searches in count_each(tally.outcome[hard_rows]):
+    for number, searches in count_each(tally.outcome[tally.hard]):
         counts.update(dict.fromkeys(tally.outcomes[number].signals, searches))
     return [Cause(code, EXPLANATIONS.get(code, ""), n) for code, n in counts.most_common(MAX_CODES)]
 

@@ -103,6 +103,20 @@ def test_any_damage_to_a_line_spares_its_neighbours(at, cut, noise):
     assert len(found) + log.damaged + log.newer == 3
 
 
+def test_fixes_filters_and_the_count_of_hits_are_read_if_a_record_has_them():
+    fix = {"kind": "spelling", "text": "wing", "field": None, "difficulty": 0.1}
+    records = [
+        record(block={"fixes": [fix]}, filters=["brand"], total_hits=7),
+        record(block={"fixes": None}, total_hits=None),
+        record(),
+    ]
+    new, *old = LogReader("The log", [[json.dumps(each).encode() for each in records]])
+    assert (new.qpp.fixes[0].text, new.filters, new.total_hits) == ("wing", ("brand",), 7)
+    assert [(each.qpp.fixes, each.filters, each.total_hits) for each in old] == [
+        (None, (), None)
+    ] * 2
+
+
 def test_a_log_in_format_1_still_opens():
     """The file was written by version 0.1.0. Never write it anew."""
     log = read_files([Path(__file__).with_name("format-1.jsonl")])

@@ -14,37 +14,19 @@ from qpp_search._cli.main import main
 from qpp_search.logs import IndexSink
 from qpp_search.reporting import _columns, _tally, write_report
 from tests.support.command_line import refusal
-from tests.support.log_records import record, traffic, write_log
+from tests.support.log_records import empty_page, record, traffic, write_log
 
-NO_HITS = {"signals": ["no_hits"], "scores": [], "barcode": [], "query_response_hit_ids": []}
+pytestmark = pytest.mark.usefixtures("folder")
+
 DAY = [
     *[record("wing flutter", 0.2, block={"took_ms": ms}) for ms in (1.0, 1.0, 1.0, 1.0)],
+    record("wing fluter", 0.4, index="other"),
     record("Wing  Fluter", 0.9, missing_terms=["Fluter"], signals=["unmatched_terms"]),
     record("wing fluter", 0.8, missing_terms=["fluter"], signals=["unmatched_terms", "weak_match"]),
-    record("wing fluter", 0.4, index="other"),
-    record("fluter", 1.0, missing_terms=["fluter"], **NO_HITS),
+    empty_page("fluter", missing_terms=["fluter"]),
     record("by date", None, block={"took_ms": 99.0}),
     record(None, 0.85),
 ]
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-@pytest.fixture
-def report(folder):
-    def run(records, *options):
-        return invoke(write_log(folder / "log.jsonl", records), *options)
-
-    return run
-
-
-@pytest.fixture
-def figures(report):
-    return lambda records, *options: json.loads(report(records, "--json", *options).stdout)
 
 
 def invoke(*arguments):
@@ -80,13 +62,13 @@ def test_the_totals(figures):
 def test_queries_are_grouped_and_ranked_by_how_often_and_how_hard(figures):
     queries = figures(DAY)["queries"]
     assert pick(queries, "text", "priority", "searches", "hard", "difficulty") == [
-        ("Wing  Fluter", 1.7, 3, 2, 0.7),
+        ("wing fluter", 1.7, 3, 2, 0.7),
         ("fluter", 1.0, 1, 1, 1.0),
         ("wing flutter", 0, 4, 0, 0.2),
         ("by date", 0, 1, 0, None),
     ]
     assert queries[0]["signals"] == ["unmatched_terms", "weak_match"]
-    assert queries[0]["scores"] == DAY[4]["scores"]
+    assert queries[0]["scores"] == DAY[6]["scores"]
 
 
 def test_the_500_most_frequent_queries_are_listed_beside_the_500_hardest(figures):
@@ -100,13 +82,13 @@ def test_missing_terms_are_counted_across_queries(figures):
     harmless = [record("the wing", 0.1, missing_terms=["the"])] * 9
     terms = figures(DAY + harmless)["missing_terms"]
     assert pick(terms, "term", "searches", "hard", "queries", "example") == [
-        ("fluter", 3, 3, 2, "Wing  Fluter"),
+        ("fluter", 3, 3, 2, "wing fluter"),
         ("the", 9, 0, 1, "the wing"),
     ]
 
 
 def test_a_search_without_hits_blames_only_words_that_no_other_search_found(figures):
-    nothing = record("flutter of zzz", 1.0, missing_terms=["flutter", "of", "zzz"], **NO_HITS)
+    nothing = empty_page("flutter of zzz", missing_terms=["flutter", "of", "zzz"])
     others = [record("Flutter of wings"), record("zzz wings", missing_terms=["zzz"])]
     assert pick(figures([nothing, *others])["missing_terms"], "term", "searches") == [("zzz", 2)]
 
@@ -114,7 +96,7 @@ def test_a_search_without_hits_blames_only_words_that_no_other_search_found(figu
 def test_a_search_without_a_difficulty_is_never_hard_and_blames_no_word(figures):
     block = {"status": "partial", "hard": True, "signals": ["unmatched_terms", "no_hits"]}
     strained = record("wing zzz", None, block=block, missing_terms=["wing"])
-    nothing = record("zzz", 1.0, missing_terms=["zzz"], **NO_HITS)
+    nothing = empty_page("zzz", missing_terms=["zzz"])
     found = figures([strained, strained, nothing])
     totals = pick([found["total"]], "scored", "hard", "zero_result", "unscored_share")
     assert totals == [(1, 1, 1, 2 / 3)]
@@ -266,7 +248,7 @@ def test_the_terminal_summary_counts_damage_and_cannot_be_steered(folder):
     log.write_text(log.read_text() + "torn{\n")
     text = invoke(log).output
     assert "Skipped 1 damaged line." in text
-    assert "Wing  Fluter" in text
+    assert "wing fluter" in text
     assert " [2Jgone" in text
     assert "Skipped 1 damaged line." in (folder / "report.html").read_text(encoding="utf-8")
 
@@ -276,7 +258,7 @@ def test_the_terminal_summary_counts_damage_and_cannot_be_steered(folder):
     [
         [record()],
         [record(None, None, index=None, block={"took_ms": None})],
-        [record("a", 1.0, **NO_HITS)],
+        [empty_page("a")],
         [record("a", 0.9, scores=[0, -1]), record("b", 0.1, scores=[1e300, 1], hour=1)],
         [
             record(timestamp="2000-01-01T00:00:00+09:00"),

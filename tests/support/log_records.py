@@ -42,6 +42,11 @@ def record(text="wing flutter", difficulty=0.3, *, hour=0.0, signals=None, block
     }
 
 
+def empty_page(text, **fields):
+    nothing = {"scores": [], "barcode": [], "query_response_hit_ids": [], "total_hits": 0}
+    return record(text, 1.0, signals=["no_hits"], **nothing, **fields)
+
+
 def traffic(count, distinct=None, seed=0):
     """Two weeks of searches. With `distinct=None`, no two have the same text."""
     generator = random.Random(seed)

@@ -1,0 +1,59 @@
+"""The typed words that top hits lack, and the queries that they were typed in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpp_search.logs._record import WORD
+from qpp_search.reporting._columns import Column, largest, rows_of
+from qpp_search.reporting._tally import NO_TEXT, Tally
+
+MAX_TERMS = 200
+_WITNESSES = 10_000
+
+
+@dataclass
+class MissingTerm:
+    """A typed word that top hits lacked."""
+
+    term: str
+    searches: int
+    hard: int
+    queries: int
+    example: str | None
+
+
+def clear_bystanders(tally: Tally) -> None:
+    """A search with no hits lacks all its words. Blame only those that other searches lack too.
+
+    That spares stop words, and the good words beside a typo or under a narrow filter.
+    """
+    if not tally.no_hits.any():
+        return
+    complete = tally.where(lambda outcome: outcome.status == "ok") & tally.scored & ~tally.no_hits
+    found: set[str] = set()
+    for query in largest(tally.per_query() * complete[tally.example_row], _WITNESSES):
+        example = tally.example(query)
+        typed = WORD.findall((example.user_query or "").lower())
+        found |= set(typed).difference(WORD.findall(" ".join(example.missing_terms).lower()))
+    innocent = np.array([term in found for term in tally.terms], bool)
+    kept = ~(innocent[tally.term] & tally.no_hits[tally.term_row])
+    tally.term, tally.term_row = tally.term[kept], tally.term_row[kept]
+
+
+def missing_terms(tally: Tally) -> tuple[list[MissingTerm], dict[str, Column]]:
+    """Ranked by hard searches, then by all: a word that good results do without matters less.
+
+    With them come each term's queries, the most frequent first.
+    """
+    searches, hard = tally.per_term(), tally.per_term(tally.hard)
+    chosen = largest(hard * (len(tally.time) + 1) + searches, MAX_TERMS)
+    terms, queries_of = [], {}
+    for term, places in rows_of(tally.term, chosen):
+        queries = tally.query[tally.term_row[places]]
+        distinct, counts = np.unique(queries[queries != NO_TEXT], return_counts=True)
+        word = tally.terms[term]
+        queries_of[word] = distinct[np.argsort(-counts, kind="stable")]
+        example = tally.text(queries_of[word][0]) if len(distinct) else None
+        terms.append(MissingTerm(word, len(places), int(hard[term]), len(distinct), example))
+    return terms, queries_of
