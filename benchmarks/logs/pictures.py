@@ -25,7 +25,9 @@ if __name__ == "__main__":
         page = browser.new_page(viewport={"width": 1240, "height": 1200}, device_scale_factor=1.25)
         page.goto(Path(sys.argv[1]).resolve().as_uri())
         rows = page.locator("#queries tbody tr")
-        top = {"x": 0, "y": 0, "width": 1240, "height": rows.nth(7).bounding_box()["y"]}
-        save(page.screenshot(clip=top), "report.png")
-        rows.filter(has_not_text="no results").first.click()
+        top = {"x": 0, "y": 0, "width": 1240, "height": rows.nth(5).bounding_box()["y"]}
+        save(page.screenshot(clip=top, full_page=True), "report.png")
+        # On a page with a diagnosis, a typo shows the hits before and after its fix.
+        typos = rows.filter(has_text="Typos")
+        (typos if typos.count() else rows).first.get_by_role("link").click()
         save(page.locator("dialog").screenshot(), "report-query.png")

@@ -159,20 +159,27 @@ def _between(
 
 def _print_summary(summary: Summary) -> None:
     from qpp_search.reporting import _wording
+    from qpp_search.reporting._advice import logged_fixes
+    from qpp_search.reporting._headline import headline
 
     total = summary.total
     say(f"{_wording.counted(total.searches, 'search', 'searches')}, {_wording.span(summary)}")
     median, slow = _wording.milliseconds(total.median_ms), _wording.milliseconds(total.p95_ms)
     print_table(
         [
-            ("hard", _wording.percent(total.hard_share), "of scored searches"),
-            ("no results", _wording.percent(total.zero_result_share), "of scored searches"),
-            ("unscored", _wording.percent(total.unscored_share), ""),
+            (
+                "hard",
+                _wording.percent(total.hard_share),
+                "of those with a verdict; about 20% is normal",
+            ),
+            ("no results", _wording.percent(total.zero_result_share), "of those with a verdict"),
+            ("no verdict", _wording.percent(total.unscored_share), "of all searches"),
             ("added latency", median, f"median; 95% within {slow}"),
         ],
         right=(1,),
     )
-    say(_wording.verdict(summary.drift))
+    for news in headline(summary):
+        say(news.sentence)
     if hardest := summary.hardest(10):
         rows = [
             (
@@ -185,7 +192,11 @@ def _print_summary(summary: Summary) -> None:
         ]
         say()
         print_table([("fix first", "searches", "hard", "why"), *rows], right=(1, 2))
-    if terms := summary.missing_terms[:10]:
+    if fixable := [(query, fixes[0]) for query in hardest if (fixes := logged_fixes(query))]:
+        offers = [(plain(query.text, 44), plain(fix.action, 70)) for query, fix in fixable]
+        say()
+        print_table([("query", "what to do"), *offers])
+    if terms := [term for term in summary.missing_terms if not term.is_fixed][:10]:
         say()
         listed = ", ".join(f"{plain(term.term, 30)} ({term.searches:,})" for term in terms)
         say(f"Words that the top hits lack: {listed}")

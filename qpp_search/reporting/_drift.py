@@ -8,7 +8,7 @@ import numpy as np
 
 from qpp_search.reporting._columns import Column, Mask, largest
 from qpp_search.reporting._tally import Tally
-from qpp_search.reporting._traffic import DAY, HOUR, Traffic, measure, moment
+from qpp_search.reporting._traffic import DAY, HOUR, SHARES, Traffic, measure, moment
 
 MIN_SCORED = 30  # in each period, for a verdict
 MIN_DEVIATIONS = 3.0  # a smaller change is put down to chance
@@ -33,6 +33,7 @@ class Drift:
     """The latest period beside the one before."""
 
     period_seconds: float
+    before_seconds: float  # how much of the period before the log covers
     latest_since: datetime
     before: Traffic
     latest: Traffic
@@ -60,16 +61,11 @@ def drift(tally: Tally, period: float | None) -> Drift | None:
     worse, better = _query_movers(tally, before, latest, growth) if comparable else ([], [])
     return Drift(
         period_seconds=float(period),
+        before_seconds=float(min(period, end - period - tally.time.min() + _TICK)),
         latest_since=moment(end - period),
         before=then,
         latest=now,
-        trends={
-            "hard_share": _trend(then.hard, then.scored, now.hard, now.scored),
-            "zero_result_share": _trend(then.zero_result, then.scored, now.zero_result, now.scored),
-            "unscored_share": _trend(
-                then.searches - then.scored, then.searches, now.searches - now.scored, now.searches
-            ),
-        },
+        trends={name: _trend(*counts(then), *counts(now)) for name, counts in SHARES.items()},
         profile_changed=comparable and profiles[0] != profiles[1],
         worse_queries=worse,
         better_queries=better,

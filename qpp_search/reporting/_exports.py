@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
+from qpp_search.reporting._advice import advise
 from qpp_search.reporting._queries import QuerySummary
 
 # A cell also starts after a semicolon, for a spreadsheet that splits on those.
@@ -15,7 +16,7 @@ _WORKBENCH_MAX_BYTES = 2 * 2_000  # it counts UTF-16 units
 
 
 def spreadsheet(queries: Sequence[QuerySummary]) -> str:
-    """CSV with each query's counts, signals and missing words."""
+    """CSV with each query's counts, signals, missing words and what to do."""
     header = "query searches hard zero_result difficulty priority signals missing_terms indices"
     rows = (
         (
@@ -24,10 +25,12 @@ def spreadsheet(queries: Sequence[QuerySummary]) -> str:
             " ".join(query.signals),
             " ".join(query.missing_terms),
             " ".join(filter(None, query.indices)),
+            advise(query).action,
         )
         for query in queries
     )
-    return "\ufeff" + _csv(header.split(), rows)  # without the mark, Excel does not read UTF-8
+    # Without the mark, Excel does not read UTF-8.
+    return "\ufeff" + _csv([*header.split(), "action"], rows)
 
 
 def quepid(queries: Sequence[QuerySummary]) -> str:

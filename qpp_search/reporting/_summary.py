@@ -14,8 +14,9 @@ from qpp_search.reporting import _traffic
 from qpp_search.reporting._diagnosis import Diagnosis
 from qpp_search.reporting._drift import Drift, drift
 from qpp_search.reporting._queries import LISTED, QuerySummary, ranked_queries
+from qpp_search.reporting._shifts import Shift, shifts
 from qpp_search.reporting._tally import NO_TEXT, tally
-from qpp_search.reporting._terms import MissingTerm, clear_bystanders, missing_terms
+from qpp_search.reporting._terms import MissingTerm, clear_bystanders, mark_fixed, missing_terms
 from qpp_search.reporting._typical import Typical, typical
 
 
@@ -36,6 +37,7 @@ class Summary:
     timeline: _traffic.Timeline
     signals: list[_traffic.Cause]
     reasons: list[_traffic.Cause]
+    shifts: list[Shift]
     drift: Drift | None
     queries: list[QuerySummary]
     term_queries: list[QuerySummary]  # more queries, so that each missing word has its own
@@ -43,6 +45,12 @@ class Summary:
     typical: dict[str, Typical]
     format: int = 1
     diagnosis: Diagnosis | None = None
+    simulation: str | None = None  # how the traffic was made up, if it was
+
+    @property
+    def has_times(self) -> bool:
+        """False if the queries came from a plain list."""
+        return self.diagnosis is None or self.diagnosis.from_log
 
     def hardest(self, count: int) -> list[QuerySummary]:
         """The queries to fix first."""
@@ -66,6 +74,7 @@ def summarize(
         indices, index_count = _traffic.per_index(searches, timeline)
         terms, queries_of = missing_terms(searches)
         queries, term_queries = ranked_queries(searches, hardest, queries_of)
+        mark_fixed(terms, queries + term_queries)
         return Summary(
             first=_traffic.moment(searches.time.min()),
             last=_traffic.moment(searches.time.max()),
@@ -80,6 +89,7 @@ def summarize(
             timeline=timeline,
             signals=_traffic.signals(searches),
             reasons=_traffic.reasons(searches),
+            shifts=shifts(timeline),
             drift=drift(searches, period),
             queries=queries,
             term_queries=term_queries,

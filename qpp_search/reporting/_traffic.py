@@ -1,6 +1,7 @@
 """How a set of searches went: all of them, those of an index, or those of a stretch of time."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -32,6 +33,14 @@ class Traffic:
     unscored_share: float | None
     median_ms: float | None  # of the searches that were not skipped
     p95_ms: float | None
+
+
+# The part and the whole of each share.
+SHARES: dict[str, Callable[[Traffic], tuple[int, int]]] = {
+    "hard_share": lambda traffic: (traffic.hard, traffic.scored),
+    "zero_result_share": lambda traffic: (traffic.zero_result, traffic.scored),
+    "unscored_share": lambda traffic: (traffic.searches - traffic.scored, traffic.searches),
+}
 
 
 @dataclass
@@ -98,6 +107,8 @@ def over_time(tally: Tally) -> Timeline:
     """In about sixty steps at the most, of a round length."""
     first, last = tally.time.min(), tally.time.max()
     least = (last - first) / _MAX_STEPS
+    if last - first >= 7 * DAY:
+        least = max(least, DAY)  # shorter steps would mostly show day and night
     step = next((step for step in _STEPS if step >= least), int(least // DAY + 1) * DAY)
     start = first // step * step
     steps = _steps(tally, start, step)

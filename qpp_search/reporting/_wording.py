@@ -2,9 +2,8 @@
 
 from datetime import datetime
 
-from qpp_search.reporting._drift import Drift
 from qpp_search.reporting._summary import Summary
-from qpp_search.reporting._traffic import DAY, HOUR, MINUTE
+from qpp_search.reporting._traffic import DAY, HOUR, MINUTE, Timeline
 
 UNKNOWN = "n/a"
 
@@ -14,11 +13,10 @@ _LABELS = {
     "meaning_mismatch": "right words, wrong meaning",
     "judged_irrelevant": "no answer found",
 }
-_VERDICTS = {
-    "worse": "Hard searches rose from {before} to {latest} in the latest {period}.",
-    "better": "Hard searches fell from {before} to {latest} in the latest {period}.",
-    "steady": "Hard searches held steady in the latest {period}: {latest}, after {before}.",
-    "unknown": "Too few searches were scored to compare the latest {period} with the time before.",
+MEASURES = {
+    "hard_share": "Hard searches",
+    "zero_result_share": "Searches with no results",
+    "unscored_share": "Searches with no verdict",
 }
 
 
@@ -28,8 +26,14 @@ def label(signal: str) -> str:
 
 
 def clip(text: str, length: int = 300) -> str:
-    """Bounds the page's size, whatever the log holds."""
+    """Bounds the page's size, whatever the log holds. A lone surrogate becomes a question mark."""
+    text = text.encode(errors="replace").decode()
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def quoted(word: str) -> str:
+    """A word or a field's name, in a sentence."""
+    return f"“{clip(word, 40)}”"
 
 
 def percent(share: float | None) -> str:
@@ -63,6 +67,35 @@ def when(moment: datetime, seconds: bool = False) -> str:
     return f"{moment.day} {moment:%b %Y, %H:%M}" + (f"{moment::%S}" if seconds else "")
 
 
+def date(moment: datetime) -> str:
+    """Such as '3 Mar'."""
+    return f"{moment.day} {moment:%b}"
+
+
+def step_name(start: datetime, step_seconds: int) -> str:
+    """A step of the timeline, no more exactly than its length allows."""
+    if step_seconds >= DAY:
+        return date(start) + (f" {start.year}" if step_seconds > DAY else "")
+    return f"{date(start)}, {start:%H:%M}" + (f"{start::%S}" if step_seconds < MINUTE else "")
+
+
+def axis_label(start: datetime, timeline: Timeline) -> str:
+    """A step of the timeline, in a few letters."""
+    length = timeline.step_seconds * len(timeline.starts)
+    if length > 3 * DAY:
+        return f"{start:%b %Y}" if length > 300 * DAY else date(start)
+    if length > DAY:
+        return f"{start:%a %H:%M}"
+    return f"{start:%H:%M}" if timeline.step_seconds >= MINUTE else f"{start:%H:%M:%S}"
+
+
+def rate(count: int, seconds: float, period_seconds: float) -> tuple[str, str]:
+    """A count for each day, or each hour or minute of a shorter period, and that unit."""
+    unit = next((unit for unit in (DAY, HOUR) if period_seconds >= unit), MINUTE)
+    value = count / seconds * unit
+    return f"{value:,.{0 if value >= 10 else 1}f}", duration(unit)
+
+
 def span(summary: Summary) -> str:
     """From the first search to the last."""
     brief = (summary.last - summary.first).total_seconds() < 10 * MINUTE
@@ -70,20 +103,6 @@ def span(summary: Summary) -> str:
     if summary.first.date() == summary.last.date():
         end = end.partition(", ")[2]
     return f"{when(summary.first, brief)} to {end} UTC"
-
-
-def verdict(drift: Drift | None) -> str:
-    """The headline about hard searches."""
-    if drift is None:
-        return "The log has no earlier period to compare the latest with."
-    sentence = _VERDICTS[drift.trends["hard_share"]].format(
-        before=percent(drift.before.hard_share),
-        latest=percent(drift.latest.hard_share),
-        period=duration(drift.period_seconds),
-    )
-    if drift.profile_changed:
-        return f"{sentence} The profiles in use changed too, which alone can move this share."
-    return sentence
 
 
 def skipped(summary: Summary) -> list[str]:

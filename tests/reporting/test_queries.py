@@ -89,6 +89,14 @@ def test_a_fixed_query_is_neither_first_to_fix_nor_exported(report, figures, fol
     assert (folder / "q.csv").read_text().split() == ["query,docid,rating", "saw,,"]
 
 
+def test_a_word_is_fixed_once_no_search_lacks_it(figures):
+    log = [record("torch", 0.9, hour=n, missing_terms=["torch", "the"]) for n in range(5)]
+    log += [record("torch", hour=n, missing_terms=["the"]) for n in range(5, 10)]
+    log += [record("zzz", 0.9, missing_terms=["zzz"])]
+    terms = [(term["term"], term["is_fixed"]) for term in figures(log)["missing_terms"]]
+    assert terms == [("the", False), ("zzz", False), ("torch", True)]
+
+
 def test_queries_that_lack_words_fill_the_list_after_the_hard_ones(folder):
     log = [record(f"frequent {n}") for n in range(500)] * 4 + [record("hard", 0.9)]
     log += [record(f"lacks {n}", missing_terms=["lacks"]) for n in (1, 2, 2, 3, 3, 3)]

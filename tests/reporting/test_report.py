@@ -274,16 +274,17 @@ def test_odd_logs_still_give_a_page_and_strict_json(figures, folder, records):
     assert "nan" not in (folder / "page.html").read_text(encoding="utf-8").lower().split()
 
 
-def test_the_page_stays_under_5_mb_whatever_the_queries_hold(folder):
+def test_the_page_stays_under_6_mb_whatever_the_queries_hold(folder):
     def noisy(number, difficulty):
         text = f"{number}" + '<"' * 200
-        fields = {"missing_terms": [text], "query_response_hit_ids": [text], "index": text}
-        return record(text, difficulty, hour=number / 10, **fields)
+        hits = [f"{rank}{text}" for rank in range(10)]
+        fields = {"missing_terms": [f"{number % 200}{text[-99:]}"], "index": text}
+        return record(text, difficulty, hour=number / 10, query_response_hit_ids=hits, **fields)
 
-    records = [noisy(n, 0.9) for n in range(500)] + [noisy(n, 0.1) for n in range(500, 1000)] * 2
+    records = [noisy(n, 0.9) for n in range(1200)] + [noisy(n, 0.1) for n in range(1200, 1700)] * 2
     summary = write_report([write_log(folder / "log.jsonl", records)], folder / "page.html")
-    assert len(summary.queries) == 1000
-    assert (folder / "page.html").stat().st_size < 5_000_000
+    assert (len(summary.queries), len(summary.term_queries)) == (1000, 500)
+    assert (folder / "page.html").stat().st_size < 6_000_000
 
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "a;=1", "a\r=1", 'say "hi", Zoë']
@@ -307,6 +308,7 @@ def test_exports_hold_the_hardest_queries_as_text(report, folder):
     assert query_set["querySetQueries"] == [
         {"queryText": text} for text in ["=1+1", "+1", "-1", "@SUM(A1)", "=1", "a;=1", "a =1"]
     ]
+    assert "“=2”" in rows(folder / "a.csv")[0]["action"]
     assert "Left out of w.json: 1" in result.stderr
     assert not (folder / "report.html").exists()
 
@@ -342,7 +344,7 @@ def test_a_failure_is_one_sentence_and_leaves_files_whole(folder, arguments, cau
 
 def test_only_the_page_needs_the_extra(folder):
     code = (
-        "import sys; sys.modules.update(matplotlib=None, jinja2=None, markupsafe=None)\n"
+        "import sys; sys.modules.update(jinja2=None, markupsafe=None)\n"
         "from qpp_search._cli.main import main; main()"
     )
     command = [sys.executable, "-c", code, "report", write_log(folder / "log.jsonl", DAY)]
