@@ -29,31 +29,34 @@ SHOWN_HITS = 3
 @click.option(
     "--searches",
     type=click.IntRange(1, 1_000_000),
-    default=2000,
-    help="How many simulated searches to log.  [default: 2000]",
+    default=1400,
+    help="How many simulated searches to log.  [default: 1400]",
 )
 def demo(output: Path, searches: int) -> None:
     """Try it on a throwaway OpenSearch and Python's own docstrings.
+
+    It simulates two weeks of traffic, with a fix and a regression for the report to show.
 
     \b
     Example:
       qpp-search demo --output qpp-demo
     """
-    require("demo", "jinja2", "matplotlib", "rattler", "testcontainers")
+    require("demo", "jinja2", "rattler", "testcontainers")
     from qpp_search import wrap
-    from qpp_search._demo.corpus import MAPPINGS, stdlib_documents
-    from qpp_search._demo.log import DemoSink
+    from qpp_search._demo.corpus import stdlib_documents
+    from qpp_search._demo.story import DAYS, MAPPINGS, TEMPLATE, Story, with_modules
     from qpp_search.inputs._collection import temporary_index
-    from qpp_search.inputs.template import Template
     from qpp_search.launcher import start_engine
-    from qpp_search.reporting import write_report
+    from qpp_search.logs._reading import read_files
+    from qpp_search.reporting._page import render_page
+    from qpp_search.reporting._summary import summarize
 
-    template = Template.for_fields(["title", "text"])
-    documents = stdlib_documents()
+    documents = with_modules(stdlib_documents())
     if not documents:
         raise InputError("This Python came without its library's source, which the demo indexes.")
     make_folder(output)
     log, report = output / "searches.jsonl", output / "report.html"
+    story = Story(documents, searches)
 
     with (
         atomic_output(log) as new_log,
@@ -62,17 +65,16 @@ def demo(output: Path, searches: int) -> None:
         ClusterOptions(url).connect() as engine,
     ):
         note(f"Indexing {len(documents):,} docstrings of Python's standard library...")
-        # No deadline: an engine that has only just started is slow.
-        with (
-            temporary_index(engine, documents, mappings=MAPPINGS) as index,
-            wrap(engine, log=DemoSink(new_log), deadline=None) as client,
-        ):
-            for text in SHOWN_QUERIES:
-                _show(text, client.search(index=index, body=template.body(text)))
-            for text in progress(traffic.simulated_queries(documents, searches), "Searching"):
-                client.search(index=index, body=template.body(text))
-        write_report([new_log], new_report)
-    say(f"Logged these and {searches:,} simulated searches in {log}")
+        with temporary_index(engine, documents, mappings=MAPPINGS) as index:
+            # No deadline: an engine that has only just started is slow.
+            with wrap(engine, deadline=None) as client:
+                for text in SHOWN_QUERIES:
+                    _show(text, client.search(index=index, body=TEMPLATE.body(text)))
+            story.play(engine, index, new_log, lambda each: progress(each, "Searching"))
+            summary = summarize(read_files([new_log]), period=story.seconds_regressed)
+            summary.simulation = story.description()
+            new_report.write_text(render_page(summary), encoding="utf-8")
+    say(f"Logged {searches:,} simulated searches over {DAYS} days in {log}")
     say(f"Open the report: {report.resolve().as_uri()}")
 
 

@@ -1,7 +1,7 @@
 import json
 import re
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -9,16 +9,17 @@ from opensearchpy.client import IndicesClient
 
 from qpp_search._cli.main import main
 from qpp_search._demo.corpus import stdlib_documents
+from tests.support.command_line import printed_json
 
 
 @pytest.fixture
 def run_demo(engine_url, monkeypatch, tmp_path):
     monkeypatch.setenv("QPP_SEARCH_TEST_URL", engine_url)
     monkeypatch.delenv("QPP_SEARCH_TEST_ENGINE", raising=False)
-    return lambda: CliRunner().invoke(main, ["demo", "-o", str(tmp_path), "--searches", "50"])
+    return lambda: CliRunner().invoke(main, ["demo", "-o", str(tmp_path)])
 
 
-def test_the_demo_shows_easy_and_hard_queries_and_reports_on_its_log(
+def test_the_demo_reports_on_two_weeks_with_a_fix_and_a_regression(
     run_demo, client, tmp_path, monkeypatch
 ):
     deleted, delete = [], IndicesClient.delete
@@ -29,7 +30,6 @@ def test_the_demo_shows_easy_and_hard_queries_and_reports_on_its_log(
 
     monkeypatch.setattr(IndicesClient, "delete", noting)
     (tmp_path / "searches.jsonl").write_text("from an earlier run\n")
-    started = datetime.now(UTC)
     result = run_demo()
 
     assert result.exit_code == 0, result.output
@@ -37,13 +37,23 @@ def test_the_demo_shows_easy_and_hard_queries_and_reports_on_its_log(
     assert verdicts == ["easy"] * 3 + ["HARD"] * 3
     assert "shutil.copytree" in result.stdout
     records = [json.loads(line) for line in (tmp_path / "searches.jsonl").read_text().splitlines()]
-    assert len(records) == 56
-    for record in records:
-        assert record["qpp"]["status"] == "ok"
-        assert started < datetime.fromisoformat(record["timestamp"]) < datetime.now(UTC)
-        assert record["index"] == "python-docs"
+    assert len(records) == 1400
+    assert {(record["qpp"]["status"], record["index"]) for record in records} == {
+        ("ok", "python-docs")
+    }
+    times = [datetime.fromisoformat(record["timestamp"]) for record in records]
+    assert times == sorted(times)
+    assert times[-1] < datetime.now(UTC) < times[0] + timedelta(16)
+    days = sorted({time.date() for time in times})
+    assert len(days) == 14
+    fixed, regressed = (f"{day.day} {day:%b}" for day in (days[4], days[10]))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "train a neural network" in page
+    assert "This traffic is simulated." in page
+    assert f"On {fixed}, hard searches fell" in page
+    assert f"On {regressed}, hard searches rose" in page
+    queries = {q["text"]: q for q in printed_json("report", tmp_path / "searches.jsonl")["queries"]}
+    assert queries["json decoder"]["hard_since"].startswith(days[10].isoformat())
+    assert queries["how to generate a random uuid in python"]["is_fixed"]
     assert "qpp-search-tmp" not in page
     [index] = deleted
     assert not client.indices.exists(index=index)
