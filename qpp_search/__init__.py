@@ -7,11 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from qpp_search._context import capture, context
-from qpp_search._prediction import Prediction, prediction
+from qpp_search._prediction import Fix, Prediction, prediction
 from qpp_search.errors import InputError, MissingExtraError, OptionError, ProfileError, QppError
 
 __version__ = "0.6.0"
 __all__ = [
+    "Fix",
     "InputError",
     "MissingExtraError",
     "OptionError",

@@ -23,6 +23,15 @@ class Expected(TypedDict):
     high: float
 
 
+class Fix(TypedDict):
+    """A change that was tried, and made the search clearly easier."""
+
+    kind: Literal["spelling", "drop_word", "drop_filter"]
+    text: str | None  # to search for instead; None for `drop_filter`
+    field: str | None  # whose filter to lift; None for the other kinds
+    difficulty: float  # of the search with this change
+
+
 class Prediction(TypedDict):
     """What we say about one search. A value that is unknown is None, and `reason` says why."""
 
@@ -31,6 +40,7 @@ class Prediction(TypedDict):
     difficulty: float | None  # from 0 to 1: the share of reference queries that should go better
     hard: bool | None  # whether `difficulty` reaches the profile's threshold
     signals: list[str]  # why it is hard
+    fixes: list[Fix] | None  # the best first; None unless `fixes=True`
     predictors: dict[str, float | None]
     expected: Expected | None
     profile: str

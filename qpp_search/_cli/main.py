@@ -14,7 +14,7 @@ from qpp_search.errors import QppError
 
 # Each is the click command of that name in the module of that name, in this folder.
 COMMANDS = [
-    *("demo", "search", "evaluate", "calibrate", "fit", "embed"),
+    *("demo", "diagnose", "search", "evaluate", "calibrate", "fit", "embed"),
     *("report", "baseline", "compare"),
 ]
 

@@ -25,11 +25,18 @@ _AHEAD = 2  # batches in flight, so that the engine works while Python does
 
 
 def observe(
-    client: Any, index: str, bodies: Iterable[Json], *, needs: Needs | None = None, **keywords: Any
+    client: Any,
+    index: str,
+    bodies: Iterable[Json],
+    *,
+    needs: Needs | None = None,
+    forgiving: bool = False,
+    **keywords: Any,
 ) -> Iterator[tuple[Json, ScoredSearch]]:
     """Each search's response and result, in order. `keywords` are those of `wrap`.
 
     `client` is a plain, sync one. A search that the engine refuses raises the client's own error.
+    If `forgiving`, that is so only when it refuses a whole batch.
     """
     options, cluster = Options(keywords, offline=True, needs=needs), Cluster(client, None)
     scorer, path = Scorer(options, cluster.sender), f"{index_path(index)}/_msearch"
@@ -46,8 +53,9 @@ def observe(
     def run(batch: list[Json]) -> list[tuple[Json, ScoredSearch]]:
         lines = b"".join(b"{}\n%b\n" % json.encode(body) for body in batch)
         responses = search_all(lines)["responses"]
+        is_forgiven = forgiving and not all("error" in response for response in responses)
         for body, response in zip(batch, responses, strict=True):
-            if "error" in response:
+            if "error" in response and not is_forgiven:
                 client.search(index=index, body=body)  # alone, it raises
                 raise InputError(f"A search of {index!r} failed with status {response['status']}.")
             response.pop("status", None)

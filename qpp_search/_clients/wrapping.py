@@ -34,6 +34,8 @@ def wrap[T](
     judge: str | Callable[[str, list[str]], Sequence[float]] | None = None,
     embedder: File | Callable[[list[str]], Any] | None = None,
     embedding_cache: File | None = None,
+    fixes: bool = False,
+    relax: Sequence[str] = (),
     log: File | Sink | Logger | Sequence[File | Sink | Logger] | None = None,
     redact: Callable[[str], str | None] | None = None,
     on_prediction: Callable[[dict[str, Any]], object] | None = None,
@@ -59,6 +61,8 @@ def wrap[T](
         judge: A cross-encoder's name, or a function that scores texts against a query.
         embedder: An embedding model's name or folder, or a function from texts to vectors.
         embedding_cache: A file in which processes share the embedder's vectors of documents.
+        fixes: Whether to try corrections of a doubtful search, and list those that are easier.
+        relax: The fields whose filters a fix may lift. Never name one that controls access.
         log: Where records go: a path, a sink, a logger, or a list of them.
         redact: Gives the text to log for a query's masked text, or None to log none.
         on_prediction: Is called with each record.

@@ -1,6 +1,6 @@
 """One leaf of a query: what it seeks, where, and what it does to the hits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from typing import NamedTuple
 
@@ -72,6 +72,7 @@ class Clause:
     loose: Loose = Loose.NO
     phrase: bool = False
     by_model: bool = False  # a model reads its text, and no field is searched for the words
+    leaf: Json = field(default_factory=dict)  # the query that it was read from, if any
 
     @property
     def may_be_typed(self) -> bool:

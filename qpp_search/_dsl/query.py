@@ -83,6 +83,8 @@ class ParsedQuery:
         clauses = list(clauses_of(kind, spec, place, place.scorer or query))
         roles = [clause.place.role for clause in clauses] or [place.role]
         self.ranks |= Role.SCORES in roles and not is_constant(kind)
+        for clause in clauses:
+            clause.leaf = query
         self.clauses += clauses
         for each in by_meaning.filters_in(spec) if kind in by_meaning.KINDS else ():
             self.read(each, place.as_role(Role.FILTERS))

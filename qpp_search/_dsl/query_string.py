@@ -1,7 +1,7 @@
 """What a `query_string` or `simple_query_string` seeks in each field, without its operators."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import reduce
 from itertools import groupby, pairwise
 from operator import attrgetter, or_
@@ -28,6 +28,7 @@ class _Word(NamedTuple):
     loose: Loose
     run: int  # a bracket, an OR or a quote starts a new one
     after: str = ""  # "or" or "and", if that operator leads to it
+    span: tuple[int, int] = (0, 0)  # where the string has it
 
 
 _SHARED = r"""
@@ -54,6 +55,7 @@ _SIMPLE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_BETWEEN_WORDS = re.compile(r"\s+(?:(?:AND|OR|&&|\|\|?)\s+)?\+?")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _STAR = re.compile(r"\\(.)|\*+", re.DOTALL)
 
@@ -62,8 +64,31 @@ def parts(query: str, simple: bool) -> list[Part]:
     """`simple` picks the syntax."""
     by_field: dict[str | None, list[_Word]] = {} if query.strip() else {None: []}
     for word in _words(query, simple):
-        by_field.setdefault(None if word.field == "*" else word.field, []).append(word)
+        by_field.setdefault(_field_of(word), []).append(word)
     return [_part(field, words) for field, words in by_field.items()]
+
+
+def respelt(
+    query: str, simple: bool, fields: Collection[str | None], respell: Callable[[str], str]
+) -> str:
+    """The string with other words for `fields`. What it excludes or seeks elsewhere stays."""
+    words = [w for w in _words(query, simple) if w.text and _field_of(w) in fields]
+    pieces, done = list[str](), 0
+    for at, word in enumerate(words):
+        start, end = word.span
+        new = respell(query[start:end])
+        if not respell(word.text).strip():
+            # It goes with the operator that joins it to a typed word. Another may hold a filter.
+            after = words[at + 1].span[0] if at + 1 < len(words) else end
+            if _BETWEEN_WORDS.fullmatch(query, end, after):
+                new, end = "", after
+            elif at and _BETWEEN_WORDS.fullmatch(query, done, start):
+                new, start = "", done
+            else:
+                continue
+        pieces += query[done:start], new
+        done = end
+    return "".join(pieces) + query[done:]
 
 
 def looseness(pattern: str) -> Loose:
@@ -104,9 +129,14 @@ def _words(query: str, simple: bool) -> Iterator[_Word]:
             elif name == "_exists_":
                 yield _Word(text, "", Loose.NO, run)
             else:
-                yield _Word(name, "" if excluded else text, loose or looseness(raw), run, after)
+                text, loose = "" if excluded else text, loose or looseness(raw)
+                yield _Word(name, text, loose, run, after, token.span())
                 run += part["phrase"] is not None
             field, negated, after = None, False, after if part["open"] else ""
+
+
+def _field_of(word: _Word) -> str | None:
+    return None if word.field == "*" else word.field
 
 
 def _part(field: str | None, words: list[_Word]) -> Part:

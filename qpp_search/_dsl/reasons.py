@@ -80,6 +80,10 @@ MESSAGES = {
         "The embedder had not finished by the deadline, so the verdict is the lexical one; fill "
         "`embedding_cache` ahead of time, or raise `deadline`."
     ),
+    "fixes_shed": (
+        "Too many searches needed fixes at once, so none was tried for this one; lower `sample`, "
+        "or use `diagnose` on the log."
+    ),
     "profile_mismatch": "The profile was made for other fields ({}); make one for these.",
     "no_total_frequency": (
         "The engine cannot count every term's occurrences in a nested field or under custom shard "
@@ -92,7 +96,14 @@ MESSAGES = {
 }
 
 STRAIN = {"overloaded", "deadline", "server_error", "connection", "bad_reply"}
-PASSING = {*STRAIN, "shed", "backing_off", "fell_behind", "unknown_caller"}  # never remembered
+PASSING = {
+    *STRAIN,
+    "shed",
+    "backing_off",
+    "fell_behind",
+    "unknown_caller",
+    "fixes_shed",
+}  # never remembered
 # The same search would meet these again, so a prediction that has no others can be used again.
 LASTING = {
     *("remote_index", "ambiguous_text", "no_query_text", "result_window", "no_term_vectors"),

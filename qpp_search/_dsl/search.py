@@ -21,7 +21,10 @@ MAX_ITEMS = 1000  # in one `_msearch`
 MAX_BODY_BYTES = 10 * 2**20
 
 _encode = json.Encoder(enc_hook=str, decimal_format="number").encode
-_URL_QUERY = {"q": "query", "df": "default_field", "analyzer": "analyzer"}
+_URL_QUERY = {
+    **{"q": "query", "df": "default_field"},
+    **{name: name for name in ("analyzer", "analyze_wildcard", "default_operator", "lenient")},
+}
 
 
 def page_mark(response: Json) -> int | None:
@@ -123,6 +126,12 @@ class Search:
     def ubi(self) -> dict[str, str]:
         """See `ubi_in`."""
         return ubi_in(self.body)
+
+    @property
+    def carried(self) -> Json:
+        """What another query among the same documents needs of its body."""
+        keys = ("runtime_mappings", "derived", "slice", "timeout")
+        return {key: self.body[key] for key in keys if key in self.body}
 
     @property
     def pit(self) -> str | None:

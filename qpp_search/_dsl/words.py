@@ -26,6 +26,11 @@ def split_runs(text: str) -> list[str]:
     return text.translate(_SEPARATORS).split()
 
 
+def word_set(text: str) -> set[str]:
+    """Its `split_runs`, in lower case."""
+    return set(split_runs(text.lower()))
+
+
 def word_spans(text: str) -> list[Span]:
     """Each run of letters and digits. A script with no spaces gives each pair of characters."""
     spans: list[Span] = []

@@ -1,4 +1,4 @@
-"""Runs a list of queries through the scorer, for `evaluate`, `calibrate` and `fit`."""
+"""Runs a list of queries through the scorer, for the commands that take one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -33,21 +33,29 @@ class QueryRunner:
     ) -> Iterator[tuple[str, ScoredSearch]]:
         """Each query's id and result, for a page of `size` hits. `keywords` go to `observe`."""
         lean = {"_source": False} if size > _MOST_SOURCES else {}
+        found = self.observe(texts, lambda text: self.template.body(text, size) | lean, **keywords)
+        for name, response, search in found:
+            if is_incomplete(response):
+                raise InputError(f"the search for query {name!r} timed out or failed on a shard.")
+            yield name, search
+
+    def observe(
+        self, texts: Mapping[str, str], body_for: Callable[[str], Json], **keywords: Any
+    ) -> Iterator[tuple[str, Json, ScoredSearch]]:
+        """The same for any bodies, with each response."""
         typed: dict[int, str] = {}  # by body, which alone may not show what was typed
 
         def body_of(text: str) -> Json:
-            body = self.template.body(text, size) | lean
+            body = body_for(text)
             typed[_key(body)] = text
             return body
 
         keywords = {"query_text": lambda body: typed[_key(body)], **self.keywords, **keywords}
         observed = observe(self.client, self.index, map(body_of, texts.values()), **keywords)
         for name, (response, search) in zip(self.progress(texts), observed, strict=True):
-            if is_incomplete(response):
-                raise InputError(f"the search for query {name!r} timed out or failed on a shard.")
             if reason := search.block["reason"]:
                 self.reasons[reason["message"]] += 1
-            yield name, search
+            yield name, response, search
 
 
 def _key(body: Json) -> int:

@@ -18,8 +18,13 @@ class Dispatch:
         breaker: CircuitBreaker | None,
         hold: Unavailable | None,
         admitted: bool,
+        is_extra: bool,
     ) -> None:
-        """With `hold`, every request fails for that reason. `admitted` ones ignore a pause."""
+        """With `hold`, every request fails for that reason. `admitted` ones ignore a pause.
+
+        Extra ones have only the time that a verdict left, so being late shows no strain.
+        """
+        self._is_extra = is_extra
         self._identity = identity
         self._breaker = breaker
         self._hold = hold
@@ -46,7 +51,8 @@ class Dispatch:
                     if isinstance(answer, Unavailable):
                         self._learn(request, answer, rejected)
             replies = [answers[id(request)] for request in requests]
-        if self._breaker and self._admitted:
+        is_telling = not self._is_extra or self._strain not in (None, "deadline")
+        if self._breaker and self._admitted and is_telling:
             self._breaker.report(self._identity, self._strain)
 
     def _held_back(self, request: Request) -> Unavailable | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.bare_query import bare_query
@@ -44,8 +45,7 @@ def probe(
     """The top of the ranking. `source` needs `addresses`. `untyped` makes it a `bare_query`."""
     depth = min(depth, layout.max_depth)
     body = {key: value for key, value in search.body.items() if key in _RANKING_KEYS}
-    if "collapse" in search.body:
-        body["collapse"] = {"field": search.body["collapse"].get("field")}
+    body |= _collapse(search.body)
     if untyped is not None:
         body = {key: value for key, value in body.items() if key not in ("rescore", "min_score")}
         if "query" in body and "q" not in search.params:
@@ -63,6 +63,26 @@ def probe(
     return ranking
 
 
+def ranking_part(search: Search) -> tuple[dict[str, str], Json]:
+    """The parameters and the body of a search that ranks alike. A URL's query moves to the body."""
+    params = {k: v for k, v in search.params.items() if k in {*_ITEM_PARAMS, "search_pipeline"}}
+    kept = {*_RANKING_KEYS, "pit", "search_pipeline"}
+    body = {key: value for key, value in search.body.items() if key in kept}
+    if "q" in search.params:
+        body["query"] = search.query
+    return params, body | _collapse(search.body)
+
+
+def first_page(search: Search, layout: IndexLayout) -> Steps[Json]:
+    """What the application would be served for a search that it has not sent."""
+    if layout.hides_pipeline and search.own_pipeline is None:  # it may hide documents
+        layout = replace(layout, pipeline_override={})
+    body = {key: value for key, value in search.body.items() if key != "search_pipeline"}
+    keep = (*_ADDRESSES, "hits.hits._source")
+    reply = yield from search_again("fix", search, layout, body, keep)
+    return {"hits": {"hits": []}} | reply
+
+
 def search_again(
     purpose: str,
     search: Search,
@@ -78,3 +98,7 @@ def search_again(
     params = {name: value for name, value in search.params.items() if name in allowed}
     body = body | layout.pipeline_override | search.pipeline.stand_in
     return (yield from ask(SearchCall(purpose, search.index, params, body, keep, search.multi)))
+
+
+def _collapse(body: Json) -> Json:
+    return {"collapse": {"field": body["collapse"].get("field")}} if "collapse" in body else {}

@@ -14,7 +14,6 @@ from qpp_search._fetch.subject import Subject
 from qpp_search._fetch.text_fields import TextField, calls_model
 
 _KEPT = ("hits.hits._score", "hits.hits._index", "hits.hits._id")
-_CARRIED = ("runtime_mappings", "derived", "slice", "timeout")
 
 
 def second_opinion(
@@ -33,13 +32,14 @@ def second_opinion(
     if not (targets := [target for target in subject.targets if target.name not in models]):
         raise Unavailable("no_text_fields")
     depth = min(depth, layout.max_depth)
-    body = {key: search.body[key] for key in _CARRIED if key in search.body}
-    body["query"] = {"bool": {"must": _matches(subject.text, targets), "filter": filters}}
+    body = search.carried
+    body["query"] = {"bool": {"must": plain_query(subject.text, targets), "filter": filters}}
     body |= {"size": depth, "track_total_hits": False, "_source": False}
     reply = yield from search_again("second opinion", search, layout, body, _KEPT)
     return Ranking.of(served_hits(reply), depth)
 
 
-def _matches(text: str | None, targets: list[TextField]) -> Json:
+def plain_query(text: str | None, targets: list[TextField]) -> Json:
+    """It scores by the words alone."""
     each = [target.mapped.from_top({"match": {target.name: text}}, "max") for target in targets]
     return each[0] if len(each) == 1 else {"dis_max": {"queries": each, "tie_breaker": 0.3}}

@@ -32,6 +32,7 @@ class Subject:
     exact: list[str] = field(default_factory=list)  # the paths of whole values that it may equal
     loose: Loose = Loose.NO
     untyped: set[int] = field(default_factory=set)  # the `id` of each query that adds other scores
+    typed: dict[Clause, Sought | None] = field(default_factory=dict)  # the clauses that seek it
     calls_model: bool = False  # by the kind of a field that it searches
     scores_words: bool = False  # a lexical query for the text adds to the score
     has_unmapped_text: bool = False  # it has no text, but seeks some in a field that may be new
@@ -89,6 +90,7 @@ class SubjectFinder:
         if not any(clause.place.required and clause in sought for clause in typed):
             typed = self._typed([*texts, told] if told else texts, sought)  # it was rewritten
         subject = Subject(text, bool(told) or not self._unsurveyed)
+        subject.typed = {clause: sought.get(clause) for clause in typed}
         subject.is_sure |= len(sought) == 1 and any(clause.broad for clause in sought)
         subject.is_sure |= any(c.by_model and c.text == text for c in self._clauses)
         subject.may_have_text = bool(told or texts or (sought and self._unsurveyed))

@@ -41,13 +41,18 @@ class SearchBatch:
         self.hold = hold
         self.ends = math.inf  # when the deadline passes
         self._options = options
-        self._caches = caches
+        self.caches = caches
         shed = hold if hold and hold.code == "shed" else None
         # Each collector, and what has stopped it from outside.
         self._faults: dict[EvidenceCollector, list[Unavailable]] = {
             EvidenceCollector(search, options, caches, shed): [] for search in searches
         }
         self.serve(math.inf)  # if they have come, no request asks for what a page holds
+
+    @property
+    def collectors(self) -> list[EvidenceCollector]:
+        """One for each search."""
+        return list(self._faults)
 
     @property
     def is_slow(self) -> bool:
@@ -63,7 +68,7 @@ class SearchBatch:
 
     def repeated(self, ends: float) -> SearchBatch:
         """The same searches from the start. Responses are copied, as the app may change them."""
-        again = SearchBatch(self.searches, self._options, self._caches)
+        again = SearchBatch(self.searches, self._options, self.caches)
         again.ends = ends
         for collector in again._faults:
             collector.top.response = json.decode(snapshot(collector.sent.response))

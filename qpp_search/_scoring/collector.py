@@ -51,7 +51,8 @@ class EvidenceCollector:
         """With `shed`, a search that has hits to judge is skipped for that reason."""
         self.sent = sent
         self.top = TopRanking(sent.search, options.needs)
-        self.lease: Lease | None = None  # of the layout that it was read under
+        self.layout: IndexLayout | None = None  # the one that it was read under
+        self.lease: Lease | None = None  # as that layout had it then
         self._identity = sent.call.caller.identity
         self._options = options
         self._caches = caches
@@ -104,7 +105,7 @@ class EvidenceCollector:
             layout = newer or layout
         if layout and layout.finds_routing(served_hits(self.top.response or {})):
             yield from self._first_round(layout)
-        self.lease = layout.lease if layout else None
+        self.layout, self.lease = layout, layout.lease if layout else None
         yield from self._check_page()
         if layout and (top := self.top.hits()).hits:
             found, caches = self.found, self._caches

@@ -28,6 +28,8 @@ DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("fields", "vector_field", "query_text", "profile", "judge")),
     **dict.fromkeys(("embedder", "embedding_cache")),
     **dict.fromkeys(("log", "redact", "on_prediction")),
+    "fixes": False,
+    "relax": (),
     "mode": "inline",
     "sample": 1.0,
     "deadline": "auto",
@@ -62,6 +64,14 @@ class Options:
         self.background = given["mode"] == "background"
         self.offline = offline
         self.mask, self.single_user = (_flag(key, given[key]) for key in ("mask", "single_user"))
+        self.fixes, self.relax = (
+            _flag("fixes", given["fixes"]),
+            _names("relax", given["relax"] or ()),
+        )
+        if self.relax and not self.fixes:
+            raise OptionError(
+                "relax names the filters that a fix may lift, so it needs fixes=True."
+            )
         self.sample = given["sample"]
         if not (_is_number(self.sample) and 0 <= self.sample <= 1):
             raise OptionError(f"sample must be a number from 0 to 1, not {self.sample!r}.")
@@ -85,6 +95,11 @@ class Options:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Options, (self._given,)
+
+    def for_trials(self) -> Options:
+        """Those under which a fix is scored: by its words alone, since a model would take long."""
+        same = {"fields": self.fields, "profile": self.profiles, "predictors": ()}
+        return Options(same, offline=True)
 
     def profile_for(self, *names: str | None) -> Profile:
         """The first whose pattern matches the index as searched, or as the first hit names it."""

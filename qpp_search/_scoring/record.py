@@ -2,12 +2,14 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
 
 import msgspec
 
+from qpp_search._dsl.words import word_set
+from qpp_search._prediction import Fix
 from qpp_search._scoring.result import ScoredSearch, Sketch
 from qpp_search.logs import _record
 from qpp_search.logs._masking import masked
@@ -21,8 +23,7 @@ Redact = Callable[[str], str | None]
 def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool = True) -> Record:
     """A new record, which shares nothing with the response."""
     typed = search.text
-    text = masked(typed) if mask and typed else typed
-    text = _redacted(text, redact) if redact and text is not None else text
+    text = _shown(typed, redact, mask)
     sent = datetime.fromtimestamp(search.timestamp, UTC)
     sketch, hit_ids = search.sketch, search.hit_ids[: _record.MAX_HIT_IDS]
     query_id = masked(search.block["query_id"]) if mask else search.block["query_id"]
@@ -41,6 +42,8 @@ def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool =
         "filters": [loggable(name, mask) for name in search.filters[: _record.MAX_FILTERS]],
         "total_hits": search.total_hits,
     }
+    if fixes := search.block["fixes"]:
+        record["qpp"]["fixes"] = [*_logged_fixes(fixes, typed or "", text, redact, mask)]
     if sketch is not None:
         record["scores"], record["barcode"] = sketch.scores, sketch.barcode
         terms = _missing_terms(search, sketch.words)
@@ -57,6 +60,25 @@ def sketch_of(evidence: Evidence, with_words: bool) -> Sketch:
     if query is not None and with_words:
         words = query.missing_words(TOP) if ranks else query.words
     return Sketch(_rounded(evidence.scores[ranks]), _rounded(evidence.barcode(TOP)), words)
+
+
+def _shown(text: str | None, redact: Redact | None, mask: bool) -> str | None:
+    text = masked(text) if mask and text else text
+    return _redacted(text, redact) if redact and text is not None else text
+
+
+def _logged_fixes(
+    fixes: list[Fix], typed: str, shown: str | None, redact: Redact | None, mask: bool
+) -> Iterator[Fix]:
+    """A change to the text may defeat a rule that hid a part of it. Such a fix is left out."""
+    hidden = word_set(typed) - word_set(shown or "")
+    for fix in fixes:
+        if fix["text"] is None:
+            yield {**fix, "field": loggable(fix["field"], mask)}
+            continue
+        text = shown and _shown(fix["text"], redact, mask)
+        if text and hidden <= word_set(fix["text"]) - word_set(text):
+            yield {**fix, "text": loggable(text, False, MAX_TEXT)}
 
 
 def _rounded(values: Floats) -> list[float]:

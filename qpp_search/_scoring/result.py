@@ -41,11 +41,13 @@ class ScoredSearch:
     application: str | None = None
     hit_ids: list[str] = field(default_factory=list)  # of the page served
     evidence: Evidence | None = None  # None if the search was skipped
+    profile: Profile | None = None  # the one that read the evidence
     fields: tuple[str, ...] = ()  # the text fields that the text was sought in
     lacks: set[str] = field(default_factory=set)  # why the verdict missed inputs, as reason codes
     filters: list[str] = field(default_factory=list)  # the names of the fields filtered on
     total_hits: int | None = None
     targets: list[TextField] = field(default_factory=list)  # the fields that were read
+    spellings: dict[str, float] = field(default_factory=dict)  # with their odds, offered or not
     sketch: Sketch | None = None  # if it has evidence, and records are made
     lease: Lease | None = None  # while that lasts, the same page would get the same result
 
@@ -83,6 +85,7 @@ def make_block(assessment: Assessment, options: Options, profile: Profile) -> Pr
         "difficulty": assessment.verdict.difficulty,
         "hard": assessment.verdict.hard,
         "signals": list(assessment.verdict.signals),
+        "fixes": [] if options.fixes else None,
         "predictors": {each.name: assessment.values.get(each.name) for each in options.predictors},
         "expected": assessment.verdict.expected,
         "profile": profile.name,

@@ -212,7 +212,7 @@ class Scorer:
             raise
         finally:
             self._release(part, share_used)
-        judging = time.monotonic() - scoring if self.options.judge else 0  # no deadline bounds it
+        judging = scoring if self.options.judge else 0  # no deadline bounds it
         if size:
             pace.note(size, time.monotonic() - started - judging)
         return ends + judging

@@ -50,7 +50,8 @@ def score(
     if subject.is_sure or (evidence and len(set(evidence.scores)) > 1):
         scored.text = subject.text
     scored.fields, scored.filters, scored.targets = subject.fields, subject.filters, subject.targets
-    scored.evidence, scored.lacks = evidence, {lack.code for lack in lacks}
+    scored.evidence, scored.profile = evidence, profile
+    scored.lacks = {lack.code for lack in lacks}
     if evidence:
         if options.makes_records:
             scored.sketch = sketch_of(evidence, with_words=not found.has_unread_rest)

@@ -1,4 +1,4 @@
-"""Takes one batch through its stages: collect, embed and score."""
+"""Takes one batch through its stages: collect, embed, score and fix."""
 
 import time
 from typing import Any
@@ -8,6 +8,7 @@ from qpp_search._fetch.dispatch import Dispatch
 from qpp_search._fetch.steps import Steps
 from qpp_search._scoring.batch import SearchBatch
 from qpp_search._scoring.deadline import request_timeout
+from qpp_search._scoring.fixes.fixer import Fixer
 from qpp_search._scoring.options import Options
 from qpp_search._sending.drivers import OwnLoop, Pending, Tasks, Threads
 from qpp_search._sending.run import OVERTIME, Run, time_left
@@ -26,6 +27,7 @@ class Stages:
         if sender.is_async:
             self.driver = OwnLoop(cluster) if options.background else Tasks()
         self.breaker = None if options.offline else CircuitBreaker(sender.transport)
+        self._fixer = Fixer(options) if options.fixes else None
         self._warm_ups: dict[Pending, Run] = {}
 
     def begin(self, batch: SearchBatch) -> Run:
@@ -33,7 +35,7 @@ class Stages:
         return self._send(batch, batch.collect())
 
     async def complete(self, batch: SearchBatch, collecting: Run) -> tuple[float, float]:
-        """Give each search its result. Returns when its requests ended, and when scoring began."""
+        """Give each search its result. Returns when it had its evidence, and the scoring time."""
         await collecting.finish(batch.ends)
         collected = time.monotonic()
         if collecting.was_late:
@@ -42,8 +44,10 @@ class Stages:
             await self.driver.wait(list(map(self.driver.adopt, jobs)), time_left(batch.ends))
         embedded = time.monotonic()
         await self.driver.compute(batch.score) if batch.is_slow else batch.score()
-        # A stage that needs the verdict and more requests would follow, through `_send`.
-        return collected, embedded
+        scored = time.monotonic()
+        if self._fixer:
+            await self._fix(batch, self._fixer, scored - embedded)
+        return collected, scored - embedded
 
     async def hang_up(self) -> None:
         """Give up late replies, and close our connections."""
@@ -53,17 +57,27 @@ class Stages:
             await self.driver.wait(closing, OVERTIME)
         self.driver.rest()
 
+    async def _fix(self, batch: SearchBatch, fixer: Fixer, scoring: float) -> None:
+        ends = batch.ends + (scoring if self._options.judge else 0)  # no deadline bounds a judge
+        with fixer.working_on(batch, ends) as steps:
+            if steps:
+                run = self._send(batch, steps, is_extra=True)
+                try:
+                    await run.finish(ends)
+                finally:
+                    run.cancel()
+
     def _send(
         self,
         batch: SearchBatch,
         steps: Steps[Any],
         earlier: Run | None = None,
+        is_extra: bool = False,
     ) -> Run:
         """Start sending what `steps` ask for, as the batch's caller. Then await `finish`."""
         call = batch.searches[0].call
-        dispatch = Dispatch(
-            call.caller.identity, self.breaker, batch.hold, admitted=earlier is not None
-        )
+        admitted = is_extra or earlier is not None
+        dispatch = Dispatch(call.caller.identity, self.breaker, batch.hold, admitted, is_extra)
         rounds = batch.contained(dispatch.rounds(steps))
         timeout = request_timeout(self._options.deadline, call)
         return Run(rounds, call.caller, self._sender, self.driver, timeout, earlier)

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -24,19 +25,17 @@ _QUERY_LISTS = ("querySetQueries", "judgmentRatings", "queries")
 def read_queries(path: File) -> dict[str, str]:
     """Each query's text by its id, in file order. Where the file has no ids, a text is its id."""
     queries: dict[str, str] = {}
-    for line, key, value in _entries(path):
-        if key is None and value == "":
-            continue
-        text = _table.single_spaced(_table.to_text(value, "query's text", path, line))
-        if len(text) > MAX_QUERY:
-            raise at_line(path, line, f"the query is over {MAX_QUERY:,} characters long")
+    for line, key, text in _texts(path):
         key = text if key is None else _table.to_text(key, "query's id", path, line)
         key = _table.single_spaced(key)
         if queries.setdefault(key, text) != text:
             raise at_line(path, line, f"the id {quoted(key)} already stands for another query")
-    if not queries:
-        raise InputError(f"{path} holds no queries.")
     return queries
+
+
+def count_queries(paths: Iterable[File]) -> Counter[str]:
+    """How often the files list each text."""
+    return Counter(text for path in paths for _, _, text in _texts(path))
 
 
 def query_records(value: Any) -> list[Any] | None:
@@ -53,6 +52,20 @@ def is_keyed_by_id(value: Any) -> bool:
         and query_records(value) is None
         and not _table.roles(value).keys() & {"id", "text"}
     )
+
+
+def _texts(path: File) -> Iterator[tuple[int, Any, str]]:
+    is_empty = True
+    for line, key, value in _entries(path):
+        if key is None and value == "":
+            continue
+        text = _table.single_spaced(_table.to_text(value, "query's text", path, line))
+        if len(text) > MAX_QUERY:
+            raise at_line(path, line, f"the query is over {MAX_QUERY:,} characters long")
+        is_empty = False
+        yield line, key, text
+    if is_empty:
+        raise InputError(f"{path} holds no queries.")
 
 
 def _entries(path: File) -> Iterator[Entry]:

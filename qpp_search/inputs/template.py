@@ -94,8 +94,7 @@ class Template:
 
     def typed_clauses(self) -> list[Clause]:
         """Those that seek the text."""
-        clauses = (clause for clause in self.as_search().parsed.clauses if clause.may_be_typed)
-        return [clause for clause in clauses if _PROBE in (clause.text or "")]
+        return [clause for clause in placeholder_clauses(self.as_search()) if clause.may_be_typed]
 
     def as_search(self) -> Search:
         """What the wrapper makes of such a search."""
@@ -103,6 +102,12 @@ class Template:
 
         body = json.dumps(self.body(_PROBE), default=str).encode()
         return Search(SearchRequest("", {}, body, multi=False))
+
+
+def placeholder_clauses(search: Search) -> list[Clause]:
+    """Those of a template's `as_search` that the text goes into."""
+    clauses = search.parsed.clauses
+    return [each for each in clauses if _PROBE in (each.text or "") or _PROBE in each.values]
 
 
 def _check(source: dict[str, Any], name: str, if_no_placeholder: str) -> None:

@@ -53,6 +53,13 @@ def index_mappings() -> dict[str, Any]:
                     "difficulty": number,
                     "hard": {"type": "boolean"},
                     "signals": keyword,
+                    "fixes": {
+                        "properties": {
+                            **dict.fromkeys(("kind", "field"), keyword),
+                            "text": {"type": "keyword", "ignore_above": MAX_TEXT},
+                            "difficulty": number,
+                        }
+                    },
                     "profile": keyword,
                     "took_ms": number,
                 },

@@ -6,6 +6,7 @@ from itertools import accumulate, takewhile
 _EMAIL = re.compile(
     r"(?<![\w.%+'-])[\w.%+'-]+?(?:[@\uff20]|%40)(?:[\w-]++\.)+?[^\W\d_]{2}[\w-]*+(?:\.[\w-]++)*+"
 )
+_MASK = re.compile(r"\[[^\W\d]{3,30}\]")
 _DIGITS = re.compile(r"\d+")
 # A UUID is matched first, so that the digits inside it are left alone.
 _NUMBERS = re.compile(
@@ -32,6 +33,11 @@ def masked(text: str) -> str:
     if "@" in text or "\uff20" in text or "%40" in text:
         text = _EMAIL.sub("[email]", text)
     return text if len(text) < _SHORTEST else _NUMBERS.sub(_without_cards, text)
+
+
+def is_masked(text: str) -> bool:
+    """Whether a part of it was replaced by a word in brackets, here or by a `redact` hook."""
+    return _MASK.search(text) is not None
 
 
 def _without_cards(numbers: re.Match[str]) -> str:

@@ -148,6 +148,12 @@ def read_files(paths: Iterable[str | PathLike[str]]) -> LogReader:
     return LogReader(name, (lines for path in files for lines in _file_lines(path)))
 
 
+def is_log(path: Path) -> bool:
+    """Whether the file starts like one. A pipe cannot be looked into, so it does not."""
+    lines = next(_file_lines(path), []) if path.is_file() else []
+    return any(line.lstrip(_PADDING).startswith(b"{") and b'"qpp"' in line for line in lines)
+
+
 def read_index(client: Any, index: str) -> LogReader:
     """An index that `IndexSink` wrote, or a pattern for several, through either sync client."""
     return LogReader(f"The log index {index}", _index_lines(Cluster(client, _TIMEOUT), index))

@@ -59,6 +59,7 @@ class OpenTelemetrySink:
 def _span_attributes(record: Record) -> dict[str, Any]:
     values = dict(record["qpp"])
     values["reason"] = values["reason"] and values["reason"]["code"]
+    values["fixes"] = [fix["kind"] for fix in values.get("fixes") or ()] or None
     for group in ("predictors", "expected"):
         values |= {f"{group}.{name}": value for name, value in (values.pop(group) or {}).items()}
     return _attributes(values)

@@ -117,3 +117,24 @@ def test_two_users_of_one_client_each_get_their_own(site, mode):
     records.sort(key=lambda record: record["query_id"])
     assert [each["qpp"]["difficulty"] for each in records] == pytest.approx([*alone.values()] * 2)
     assert len(set(alone.values())) == 4
+
+
+@pytest.mark.parametrize("typed", ["zebrafsih", "zebra fish", "zebrafishtank"])
+@pytest.mark.parametrize("on_index", [ON_INDEX, ["read"]], ids=["guide", "read"])
+def test_a_fix_holds_no_word_that_a_role_hides(site, with_secrets, typed, on_index):
+    user = add_user(site.admin, "ours-fixed", on_index, dls=json.dumps(OURS), fls=["~notes"])
+
+    def fixes(text, **params):
+        body = {"query": {"multi_match": {"query": text, "fields": ["text", "notes"]}}}
+        block = site.search(body, None, with_secrets, {"fixes": True}, **params)["qpp"]
+        return [fix["text"] for fix in block["fixes"]]
+
+    assert SECRET in fixes(typed)[0].split()
+    assert fixes(typed, http_auth=user) == []
+    assert fixes("reset pasword", http_auth=user)[0] == "reset password"
+
+
+def test_a_vector_search_gets_no_fixes(site):
+    block = site.search({"query": knn(TEXT)}, "reset pasword", None, {"fixes": True})["qpp"]
+    assert block["fixes"] == []
+    assert not any(b"knn" in seen.body or b"fuzz" in seen.body for seen in site.proxy.extras())
