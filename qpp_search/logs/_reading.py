@@ -60,7 +60,9 @@ class LoggedSearch(msgspec.Struct, gc=False):
     timestamp: Annotated[datetime, msgspec.Meta(tz=True)]
     qpp: LoggedPrediction
     format: int = 1
+    query_id: str | None = None
     user_query: str | None = None
+    replayed: bool = False  # the verdict is of a later day than the search
     index: str | None = None
     query_response_hit_ids: tuple[str, ...] = ()
     scores: tuple[Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)], ...] = ()
