@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from qpp_search._model.signals import EXPLANATIONS
-from qpp_search.reporting import write_report
+from qpp_search.reporting import _listing, write_report
 from qpp_search.reporting._diagnosis import CAUSES
 from qpp_search.reporting._page import render_page
 from tests.reporting.diagnosed import AFTER, BEFORE, MARKUP_TITLE, RARE, diagnosed_summary
@@ -328,6 +328,17 @@ def test_markup_stays_text_in_links_and_fits_a_phone(visit):
         assert visit(page.url, PHONE).locator("#detail-text").text_content() == text
         page.get_by_role("button", name="Close").click()
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+
+
+def test_a_query_without_room_for_its_hits_says_so(visit, pages, folder, monkeypatch):
+    monkeypatch.setattr(_listing, "LOG_DETAIL_BYTES", 800)
+    log = write_log(folder / "log.jsonl", [record("first", 0.9), record("second", 0.8)])
+    write_report([log], folder / "small.html")
+    pages["small"] = (folder / "small.html").as_uri()
+    for text, has_room in {"first": True, "second": False}.items():
+        shown_text = visit(f"{pages['small']}#query={text}").get_by_role("dialog").inner_text()
+        assert ("doc-9" in shown_text, "left out" in shown_text) == (has_room, not has_room)
+        assert "Boost titles" in shown_text
 
 
 def test_a_diagnosis_leads_with_its_causes(visit):
