@@ -1,4 +1,4 @@
-"""`qpp-search demo`: start an engine, index, search, log and write the report."""
+"""`qpp-search demo`: start an engine, index, search, log, diagnose and write the report."""
 
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,11 @@ def demo(output: Path, searches: int) -> None:
     require("demo", "jinja2", "rattler", "testcontainers")
     from qpp_search import wrap
     from qpp_search._demo.corpus import stdlib_documents
+    from qpp_search._demo.log import INDEX_NAME
     from qpp_search._demo.story import DAYS, MAPPINGS, TEMPLATE, Story, with_modules
+    from qpp_search._diagnosis.examination import diagnose_log
+    from qpp_search._diagnosis.live import LiveIndex
+    from qpp_search._evaluation.runner import QueryRunner
     from qpp_search.inputs._collection import temporary_index
     from qpp_search.launcher import start_engine
     from qpp_search.logs._reading import read_files
@@ -73,6 +77,9 @@ def demo(output: Path, searches: int) -> None:
             story.play(engine, index, new_log, lambda each: progress(each, "Searching"))
             summary = summarize(read_files([new_log]), period=story.seconds_regressed)
             summary.simulation = story.description()
+            live = LiveIndex(QueryRunner(engine, index, TEMPLATE))
+            if found := diagnose_log(summary, live, searches).diagnosis:
+                found.index = INDEX_NAME
             new_report.write_text(render_page(summary), encoding="utf-8")
     say(f"Logged {searches:,} simulated searches over {DAYS} days in {log}")
     say(f"Open the report: {report.resolve().as_uri()}")

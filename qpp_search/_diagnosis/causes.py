@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from qpp_search._diagnosis.live import LivePage
-from qpp_search.reporting._diagnosis import CauseCode, Finding, Hit
+from qpp_search.reporting._diagnosis import CauseCode, Finding, ShownHit
 from qpp_search.reporting._queries import QuerySummary
 
 _MOST_WORDS = 0.6  # a hit that holds this share of them is about the query
@@ -22,7 +22,9 @@ class Case:
     guess: str | None = None  # for that word,
     votes: float = 0.0
     with_guess: LivePage | None = None
-    served: list[Hit] | None = None  # as logged, if the live search is not the application's own
+    served: list[ShownHit] | None = (
+        None  # as logged, if the live search is not the application's own
+    )
 
     @property
     def is_as_logged(self) -> bool:

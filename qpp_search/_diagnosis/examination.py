@@ -12,7 +12,7 @@ from qpp_search.errors import InputError
 from qpp_search.logs._masking import is_masked
 from qpp_search.logs._reading import LogReader
 from qpp_search.logs._record import encode
-from qpp_search.reporting._diagnosis import CauseTotal, Diagnosis, Finding, Hit
+from qpp_search.reporting._diagnosis import CauseTotal, Diagnosis, Finding, ShownHit
 from qpp_search.reporting._queries import QuerySummary
 from qpp_search.reporting._summary import Summary, summarize
 
@@ -70,7 +70,7 @@ def _add_served(cases: list[Case], live: LiveIndex) -> None:
     ]
     found = live.hits_with(key for case in differing for key in case.logged.hit_ids)
     for case in differing:
-        case.served = [found.get(key) or Hit(key, "") for key in case.logged.hit_ids]
+        case.served = [found.get(key) or ShownHit(key, "") for key in case.logged.hit_ids]
 
 
 def _diagnosis(

@@ -20,7 +20,7 @@ from qpp_search._scoring.record import make_record
 from qpp_search._scoring.result import ScoredSearch
 from qpp_search.inputs.template import placeholder_clauses
 from qpp_search.logs._record import Record
-from qpp_search.reporting._diagnosis import Hit
+from qpp_search.reporting._diagnosis import ShownHit
 
 _TITLES = ("title", "name", "product_title", "product_name", "headline", "subject", "question")
 _LONGEST_TITLE = 160
@@ -35,7 +35,7 @@ class LivePage:
 
     text: str
     record: Record
-    hits: list[Hit]
+    hits: list[ShownHit]
     words: list[str]  # those that carry its content, in lower case
     unknown: list[str]  # of those, the ones that no document holds
     coverage: float  # the largest share of `words` that one hit holds
@@ -107,9 +107,9 @@ class LiveIndex:
 
         return dict(self._pages(texts, body))
 
-    def hits_with(self, ids: Iterable[str]) -> dict[str, Hit]:
+    def hits_with(self, ids: Iterable[str]) -> dict[str, ShownHit]:
         """The documents that still have these ids."""
-        found: dict[str, Hit] = {}
+        found: dict[str, ShownHit] = {}
         for some in batched(dict.fromkeys(ids), 100, strict=False):
             body = {"query": {"ids": {"values": some}}, "size": len(some)}
             hits = served_hits(self.runner.client.search(index=self.runner.index, body=body))
@@ -145,11 +145,11 @@ class LiveIndex:
                 ),
             )
 
-    def _hit(self, hit: Json) -> Hit:
+    def _hit(self, hit: Json) -> ShownHit:
         source, paths = hit.get("_source", {}), text_paths(self._targets)
         named = (texts_at(source, (name,)) for name in ((self.title,) if self.title else _TITLES))
         title = next(filter(None, map(" ".join, named)), "") or whole_text(source, paths)
-        return Hit(hit["_id"], " ".join(title[:_LONGEST_TITLE].split()))
+        return ShownHit(hit["_id"], " ".join(title[:_LONGEST_TITLE].split()))
 
 
 def _words(text: str, scored: ScoredSearch) -> tuple[list[str], list[str], float]:

@@ -18,7 +18,7 @@ CAUSES: dict[CauseCode, tuple[str, str]] = {
 
 
 @dataclass
-class Hit:
+class ShownHit:
     """A document in a list of results."""
 
     id: str
@@ -34,8 +34,8 @@ class Finding:
     action: str  # a sentence
     searches: int  # those that the cause spoilt
     difficulty: float | None  # on the live index
-    before: list[Hit]  # the top ten as users get them
-    after: list[Hit] = field(default_factory=list)  # the top ten that the action would bring
+    before: list[ShownHit]  # the top ten as users get them
+    after: list[ShownHit] = field(default_factory=list)  # the top ten that the action would bring
     fix: str | None = None  # the text that gave `after`, if it is another
     fix_difficulty: float | None = None
     word: str | None = None  # one that needs a synonym

@@ -9,7 +9,7 @@ import msgspec
 
 from qpp_search.logs._record import MAX_NAME, TOP
 from qpp_search.reporting._advice import PROBLEMS, advise, logged_fixes
-from qpp_search.reporting._diagnosis import CAUSES, Finding, Hit
+from qpp_search.reporting._diagnosis import CAUSES, Finding, ShownHit
 from qpp_search.reporting._queries import QuerySummary, urgency
 from qpp_search.reporting._summary import Summary
 from qpp_search.reporting._typical import relative
@@ -155,5 +155,5 @@ def _details(query: QuerySummary, finding: Finding | None) -> dict[str, Any]:
     }
 
 
-def _hits(hits: Sequence[Hit]) -> list[list[str]]:
+def _hits(hits: Sequence[ShownHit]) -> list[list[str]]:
     return [[clip(hit.id, MAX_NAME), clip(hit.title, 160)] for hit in hits[:TOP]]

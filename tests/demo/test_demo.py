@@ -54,6 +54,7 @@ def test_the_demo_reports_on_two_weeks_with_a_fix_and_a_regression(
     queries = {q["text"]: q for q in printed_json("report", tmp_path / "searches.jsonl")["queries"]}
     assert queries["json decoder"]["hard_since"].startswith(days[10].isoformat())
     assert queries["how to generate a random uuid in python"]["is_fixed"]
+    assert "Correct it to “standard deviation”." in page
     assert "qpp-search-tmp" not in page
     [index] = deleted
     assert not client.indices.exists(index=index)

@@ -1,13 +1,16 @@
 """A made-up log and diagnosis, for tests of the page."""
 
 from qpp_search.logs._reading import read_files
-from qpp_search.reporting._diagnosis import CauseTotal, Diagnosis, Finding, Hit
+from qpp_search.reporting._diagnosis import CauseTotal, Diagnosis, Finding, ShownHit
 from qpp_search.reporting._summary import summarize
 from tests.support.log_records import START, empty_page, record, write_log
 
 MARKUP_TITLE = "</script><img src=x onerror=\"document.title = 'ran'\">"
-BEFORE = [Hit(f"old-{rank}", f"Standard sizes of paper, part {rank}") for rank in range(10)]
-AFTER = [Hit("odd", MARKUP_TITLE), *(Hit(f"new-{n}", f"Wing flutter {n} \ud800") for n in range(8))]
+BEFORE = [ShownHit(f"old-{rank}", f"Standard sizes of paper, part {rank}") for rank in range(10)]
+AFTER = [
+    ShownHit("odd", MARKUP_TITLE),
+    *(ShownHit(f"new-{n}", f"Wing flutter {n} \ud800") for n in range(8)),
+]
 AFTER.append(BEFORE[0])
 RARE = 600
 
