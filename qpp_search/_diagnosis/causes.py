@@ -22,9 +22,7 @@ class Case:
     guess: str | None = None  # for that word,
     votes: float = 0.0
     with_guess: LivePage | None = None
-    served: list[ShownHit] | None = (
-        None  # as logged, if the live search is not the application's own
-    )
+    served: list[ShownHit] | None = None  # as logged, if the live search only stands in
 
     @property
     def is_as_logged(self) -> bool:
@@ -41,15 +39,16 @@ class Case:
         if found or not self.live.is_hard:
             return found or self._found("none", "Nothing: it finds good results now.", 0)
         lacks = ", ".join(f"“{word}”" for word in self.live.unknown[:3])
-        why = f"No document holds {lacks}" if lacks else "No document holds most of these words"
-        return self._found("missing_content", f"{why}. Add content, or say that there is none.")
+        why = f"No document holds {lacks}" if lacks else "No hit holds all these words"
+        return self._found("missing_content", f"{why}. Add content, or say there is none.")
 
     def _typo(self) -> Finding | None:
         """Some word is near almost any unknown one, so the correction has to find something."""
         fixed, live = self.corrected, self.live
         if not fixed or (fixed.coverage <= live.coverage and fixed.is_hard):
             return None
-        if fixed.unknown and fixed.coverage <= 1 / 2:
+        is_lost = fixed.unknown or (live.is_hard and live.coverage <= 1 / 3)
+        if is_lost and fixed.coverage <= 1 / 2:
             return None
         return self._found("typo", f"Correct it to “{fixed.text}”.", after=fixed)
 
@@ -81,19 +80,19 @@ class Case:
         guessed = (
             self.with_guess if is_sure and self.with_guess and self.with_guess.is_good else None
         )
-        action = f"No document holds “{word}”. Add it as a synonym of the word that they use"
+        action = f"No document holds “{word}”. Make it a synonym of their word"
         action += f", which may be “{self.guess}”." if guessed else "."
-        spoilt = self.logged.searches if guessed or self.live.is_hard else self.logged.hard
+        spoilt = None if guessed or self.live.is_hard else self.logged.hard
         found = self._found("synonym", action, spoilt, guessed or rest)
         found.word, found.synonym = word, self.guess if guessed else None
         return found
 
     def _ranking(self) -> Finding | None:
-        live, plain, hard = self.live, self.plain, self.logged.hard
+        live, plain = self.live, self.plain
         action = "A plain search for these words finds good results. Check the query's "
         action += "boosts, its sorting and how many words it requires."
         if self.served is not None and not live.is_hard:
-            found = self._found("ranking", action, hard, live)
+            found = self._found("ranking", action, after=live)
             found.before = self.served
             return found
         if live.is_hard and plain and plain.is_good and plain.hits != live.hits:
@@ -113,7 +112,7 @@ class Case:
         searches: int | None = None,
         after: LivePage | None = None,
     ) -> Finding:
-        searches = self.logged.searches if searches is None else searches
+        searches = (self.logged.hard or self.logged.searches) if searches is None else searches
         found = Finding(
             self.logged.text, cause, action, searches, self.live.difficulty, self.live.hits
         )

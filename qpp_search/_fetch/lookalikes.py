@@ -85,7 +85,7 @@ def _near(target: TextField, word: str) -> list[Json]:
     if edits_allowed(word) > 1:  # the first letter is kept, or a large index would take long
         queries.append({"match": {name: {"query": word, **fuzzy(2, prefix_length=1, boost=0.7)}}})
     if any(f.analyzer not in _UNSTEMMED or index.analysis for f, index in target.places.values()):
-        sizes = range(max(len(word) - _LONGEST_ENDING, _SHORTEST_STEM - 1), len(word))
+        sizes = range(max(len(word) - _LONGEST_ENDING, _SHORTEST_STEM - 1), len(word) + 1)
         for size in sizes:
             edits = int(size >= _SHORTEST_STEM)
             near = fuzzy(edits, boost=size / len(word))

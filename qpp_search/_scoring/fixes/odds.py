@@ -17,6 +17,7 @@ def of_respelling(edit: Edit, distance: int, support: float, doubts: Doubts) -> 
     """`support` adds 1 / rank for each nearby document that holds the new word."""
     old, new = edit.old, edit.new
     odds = 0.4 * math.log(support) - 0.95 * (distance - 1) - 0.25 * max(7 - len(old), 0)
+    odds -= 0.5 * (3 * distance >= len(old) > 3)  # little of the word is left
     odds -= 0.35 * (old[0] != new[0])
     odds -= 0.35 * (old.startswith(new) or new.startswith(old))  # it may be just another form
     if sorted(old) == sorted(new):
