@@ -1,7 +1,7 @@
 """`qpp-search calibrate`: rebases `difficulty` on an index's own queries."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,19 +9,27 @@ from qpp_search._cli.cluster import ClusterOptions, SearchTarget
 from qpp_search._cli.options import file_option, profile_option, search_options
 from qpp_search._cli.output import print_json, progress, say
 from qpp_search._cli.profiles import note_reasons, profile_options, sample, write_profile
+from qpp_search._cli.replay import read_with_notes, source_options
 from qpp_search._runtime.files import atomic_output, check_outputs
 from qpp_search.errors import InputError, OptionError, ProfileError
+
+if TYPE_CHECKING:
+    from qpp_search._evaluation.runner import QueryRunner
+    from qpp_search.inputs._past_searches import Sources
 
 
 @click.command()
 @search_options()
-@file_option("--queries", help="Topics, a table or one query a line.")
-@file_option("--log", multiple=True, help="Or a log written by wrap.")
+@file_option("--queries", help="Topics, a table, an export or one query a line.")
+@file_option("--log", multiple=True, help="Or a log written by wrap, or any that replay reads.")
+@source_options
 @profile_option
 @profile_options
 def calibrate(
     queries: Path | None,
     log: tuple[Path, ...],
+    ubi_index: str | None,
+    logged_index: str | None,
     profile: Path | None,
     output: Path,
     threshold: float | None,
@@ -40,13 +48,16 @@ def calibrate(
     from qpp_search._model.profile import builtin_profile, load_profile
     from qpp_search._training import calibration
     from qpp_search._training.collecting import collect
+    from qpp_search.inputs._past_searches import Sources
 
     check_outputs([output], [queries, *log, target.template_file])
     base = load_profile(profile) if profile else builtin_profile()
-    texts = _texts(queries, log, target.index)
+    if sum(map(bool, (queries, log, ubi_index))) != 1:
+        raise OptionError("give either --queries or --log, or else --ubi-index.")
+    sources = Sources([queries] if queries else log, ubi_index, logged_index)
     with atomic_output(output) as path, cluster.connect() as client:
         runner = target.runner(client, wrap_options)
-        found = collect(runner, texts)
+        found = collect(runner, _texts(sources, log, runner))
         note_reasons(runner.reasons)
         done = calibration.calibrate(base, list(found.examples.values()))
         if not base.suits(found.fields):
@@ -62,17 +73,17 @@ def calibrate(
     say(f"About {done.junk:.0%} of them looked off-topic, and do not count toward the reference.")
 
 
-def _texts(queries: Path | None, log: tuple[Path, ...], index: str) -> dict[str, str]:
-    from qpp_search.inputs._queries import read_queries
-    from qpp_search.logs._reading import read_files
+def _texts(sources: Sources, logs: tuple[Path, ...], runner: QueryRunner) -> dict[str, str]:
+    """`logs` are the files that were given as logs. Another system's are read as a list is."""
+    from qpp_search.inputs._past_searches import PastSearches, count_texts
+    from qpp_search.logs._reading import is_log, read_files
 
-    if bool(queries) == bool(log):
-        raise OptionError("give either --queries or --log.")
-    if queries:
-        return sample(list(read_queries(queries).values()))
-    asked = {(e.index, e.user_query) for e in progress(read_files(log), "Reading") if e.user_query}
+    if not any(is_log(path) or not path.is_file() for path in logs):
+        past = PastSearches(sources, runner.client, runner.index, with_times=False)
+        return sample(list(count_texts(read_with_notes(past))))
+    asked = {(e.index, e.user_query) for e in progress(read_files(logs), "Reading") if e.user_query}
     if not asked:
         raise InputError("no record in the log has the query's text.")
     # The log may know the index by another name, such as an alias.
-    here = [text for name, text in asked if name == index]
+    here = [text for name, text in asked if name == runner.index]
     return sample(sorted(here or [text for _, text in asked]))

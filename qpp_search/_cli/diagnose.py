@@ -17,12 +17,14 @@ from qpp_search._cli.options import (
     search_options,
 )
 from qpp_search._cli.output import note, print_json, print_table, progress, say
+from qpp_search._cli.replay import read_with_notes, source_options
 from qpp_search._runtime.files import atomic_output, check_outputs
 from qpp_search._runtime.terminal import plain
 from qpp_search.errors import OptionError
 
 if TYPE_CHECKING:
     from qpp_search._diagnosis.live import LiveIndex
+    from qpp_search.inputs._past_searches import Sources
     from qpp_search.reporting._diagnosis import Diagnosis
     from qpp_search.reporting._summary import Summary
 
@@ -30,8 +32,9 @@ _SHOWN = 10
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=PATH)
+@click.argument("files", metavar="FILE...", nargs=-1, type=PATH)
 @search_options()
+@source_options
 @file_option("-o", "--output", help="The HTML page.  [default: report.html, unless --json]")
 @file_option("--synonyms", help="Write the suggested synonyms here, for review.")
 @click.option(
@@ -46,6 +49,8 @@ _SHOWN = 10
 def diagnose(
     files: tuple[Path, ...],
     target: SearchTarget,
+    ubi_index: str | None,
+    logged_index: str | None,
     output: Path | None,
     synonyms: Path | None,
     title: str | None,
@@ -56,7 +61,8 @@ def diagnose(
 ) -> None:
     """Name a cause and an action for each query that goes badly.
 
-    FILE is a log, or a list of queries. They are tried on the live index, which is only read.
+    FILE is a log, a list of queries, or anything that replay reads. The queries are tried on the
+    live index, which is only read.
 
     \b
     Example:
@@ -66,8 +72,10 @@ def diagnose(
 
     from qpp_search._diagnosis.live import LiveIndex
     from qpp_search._diagnosis.synonyms import synonyms_file
+    from qpp_search.inputs._past_searches import Sources
     from qpp_search.reporting._page import render_page, require_libraries
 
+    sources = Sources(files, ubi_index, logged_index)
     output = output or (None if as_json else Path("report.html"))
     if output:
         require_libraries()
@@ -79,7 +87,7 @@ def diagnose(
         runner = target.runner(client, {"profile": profile})
         if title:
             SearchTarget(target.index, (title,)).template(client)  # says so if there is none
-        summary = _diagnosed(files, LiveIndex(runner, title), top)
+        summary = _diagnosed(sources, LiveIndex(runner, title), top)
         found = summary.diagnosis
         assert found
         if output:
@@ -96,19 +104,20 @@ def diagnose(
         note(f"Wrote {path}" + (", which holds text from your documents" * (path == output)))
 
 
-def _diagnosed(files: tuple[Path, ...], live: LiveIndex, top: int) -> Summary:
+def _diagnosed(sources: Sources, live: LiveIndex, top: int) -> Summary:
     from qpp_search._diagnosis.examination import diagnose_list, diagnose_log
-    from qpp_search.inputs._queries import count_queries
+    from qpp_search.inputs._past_searches import PastSearches, count_texts
     from qpp_search.logs._reading import is_log, read_files
     from qpp_search.reporting._summary import summarize
 
-    logs = [path for path in files if is_log(path)]
+    logs = [path for path in sources.files if is_log(path)]
     if not logs:
-        counts = count_queries(files)
+        past = PastSearches(sources, live.runner.client, live.runner.index, with_times=False)
+        counts = count_texts(read_with_notes(past))
         if len(counts) > top:
             note(f"Trying the commonest {top:,} of {len(counts):,} queries; --top allows more.")
         return diagnose_list(counts, live, top)
-    if other := next((path for path in files if path not in logs), None):
+    if other := next((path for path in sources.files if path not in logs), sources.ubi_index):
         raise OptionError(f"{logs[0]} is a log and {other} is not; give files of one kind.")
     summary = summarize(read_files(logs), hardest=top, select=lambda log: progress(log, "Reading"))
     if summary.hard_queries > top:

@@ -104,7 +104,7 @@ def _on_run(
     target: SearchTarget,
     **others: Any,
 ) -> tuple[Matched, Measurement]:
-    from qpp_search._evaluation.matching import examples, match
+    from qpp_search._evaluation.matching import examples, match, paired_ids
     from qpp_search._evaluation.measurement import measure_run, works_on_runs
     from qpp_search._model.profile import load_profile
     from qpp_search.inputs._judgments import read_judgments
@@ -123,8 +123,10 @@ def _on_run(
     loaded = load_profile(profile) if profile else None
     texts = read_queries(queries) if queries else {}
     judgments, scores = read_judgments(qrels), read_run(run)
-    if texts and texts.keys().isdisjoint(scores):
+    topics = paired_ids(scores, texts)
+    if texts and not topics:
         raise OptionError(f"--queries names {examples(texts)}, but the run {examples(scores)}.")
+    texts = {query: texts[topic] for query, topic in topics.items()}
     matched = match({query: texts.get(query, query) for query in scores}, judgments)
     return matched, measure_run(scores, matched.judgments, names, metric, texts, loaded)
 

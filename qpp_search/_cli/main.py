@@ -15,7 +15,7 @@ from qpp_search.errors import QppError
 # Each is the click command of that name in the module of that name, in this folder.
 COMMANDS = [
     *("demo", "diagnose", "search", "evaluate", "calibrate", "fit", "embed"),
-    *("report", "baseline", "compare", "proxy"),
+    *("replay", "report", "baseline", "compare", "proxy"),
 ]
 
 FAILED = 2  # 1 is kept for a verdict, so that CI can tell a worse search from a broken job

@@ -1,5 +1,6 @@
 """Searches and scores a long list of bodies: in batches, and with no deadline."""
 
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -22,6 +23,7 @@ from qpp_search.predictors.definition import Needs
 
 _HITS_PER_BATCH = 400
 _AHEAD = 2  # batches in flight, so that the engine works while Python does
+_PAUSES = (1.0, 5.0, 15.0)  # seconds, each time that the cluster says it is too busy
 
 
 def observe(
@@ -36,7 +38,7 @@ def observe(
     """Each search's response and result, in order. `keywords` are those of `wrap`.
 
     `client` is a plain, sync one. A search that the engine refuses raises the client's own error.
-    If `forgiving`, that is so only when it refuses a whole batch.
+    If `forgiving`, that is so only when it refuses a whole batch, other than a short last one.
     """
     options, cluster = Options(keywords, offline=True, needs=needs), Cluster(client, None)
     scorer, path = Scorer(options, cluster.sender), f"{index_path(index)}/_msearch"
@@ -46,14 +48,19 @@ def observe(
         """On our connections, as the client may hold only one. If that fails, it says why."""
         with suppress(InputError):
             status, reply = cluster.request("POST", path, lines)
+            for pause in _PAUSES if forgiving else ():
+                if not _is_busy(status, reply):
+                    break
+                time.sleep(pause)
+                status, reply = cluster.request("POST", path, lines)
             if status == 200:
                 return reply
         return client.msearch(index=index, body=lines.decode())
 
-    def run(batch: list[Json]) -> list[tuple[Json, ScoredSearch]]:
+    def run(batch: list[Json], is_rest: bool) -> list[tuple[Json, ScoredSearch]]:
         lines = b"".join(b"{}\n%b\n" % json.encode(body) for body in batch)
         responses = search_all(lines)["responses"]
-        is_forgiven = forgiving and not all("error" in response for response in responses)
+        is_forgiven = forgiving and (is_rest or not all("error" in each for each in responses))
         for body, response in zip(batch, responses, strict=True):
             if "error" in response and not is_forgiven:
                 client.search(index=index, body=body)  # alone, it raises
@@ -67,7 +74,7 @@ def observe(
     executor, remaining = ThreadPoolExecutor(_AHEAD), iter(bodies)
     try:
         while batch := list(islice(remaining, size)):
-            waiting.append(executor.submit(run, batch))
+            waiting.append(executor.submit(run, batch, bool(waiting) and len(batch) < size))
             if len(waiting) > _AHEAD:
                 yield from waiting.popleft().result()
         while waiting:
@@ -75,3 +82,9 @@ def observe(
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
         run_now(scorer.hang_up())
+
+
+def _is_busy(status: int, reply: Any) -> bool:
+    """Whether the request, or one of its searches, was turned away for now."""
+    responses = reply["responses"] if status == 200 else ()
+    return status == 429 or any(response.get("status") == 429 for response in responses)

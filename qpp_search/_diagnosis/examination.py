@@ -8,6 +8,7 @@ from qpp_search._diagnosis.causes import Case
 from qpp_search._diagnosis.live import LiveIndex, LivePage
 from qpp_search._diagnosis.synonyms import guess_synonyms
 from qpp_search._dsl.edit import Edit
+from qpp_search._dsl.words import word_set
 from qpp_search.errors import InputError
 from qpp_search.logs._masking import is_masked
 from qpp_search.logs._reading import LogReader
@@ -15,6 +16,8 @@ from qpp_search.logs._record import encode
 from qpp_search.reporting._diagnosis import CauseTotal, Diagnosis, Finding, ShownHit
 from qpp_search.reporting._queries import QuerySummary
 from qpp_search.reporting._summary import Summary, summarize
+
+_PIECES = 3  # unknown words of one query
 
 
 def diagnose_log(summary: Summary, live: LiveIndex, top: int) -> Summary:
@@ -43,7 +46,7 @@ def diagnose_list(counts: Counter[str], live: LiveIndex, top: int) -> Summary:
     pages = live.search((text for text in texts if not is_masked(text)), fixes=True)
     if not pages:
         raise InputError("every query holds a mask such as [email], so none can be tried.")
-    lines = ([encode(page.record)] * counts[text] for text, page in pages.items())
+    lines = ([encode(page.record | {"count": counts[text]})] for text, page in pages.items())
     summary = summarize(LogReader("The list", lines), hardest=top)
     cases = [
         Case(query, page)
@@ -79,6 +82,7 @@ def _diagnosis(
     scored = [case for case in cases if case.live.difficulty is not None]
     for case, page in _searched(live, {case: case.live.correction for case in scored}):
         case.corrected = page
+    _try_other_fields(scored, live)
     _try_synonyms(scored, good, live)
     if not live.runner.template.fields:
         plain = live.search_plainly(case.live.text for case in scored if case.live.is_hard)
@@ -89,6 +93,17 @@ def _diagnosis(
     return Diagnosis(
         index, datetime.now(UTC), from_log, _totals(findings), findings, masked, unscored
     )
+
+
+def _try_other_fields(cases: list[Case], live: LiveIndex) -> None:
+    """A word is sought with all that is attached to it, since a keyword is matched whole."""
+    pieces = {
+        case: [p for p in case.live.text.split() if not word_set(p).isdisjoint(case.live.unknown)]
+        for case in cases
+    }
+    found = live.fields_holding(piece for each in pieces.values() for piece in each[:_PIECES])
+    for case, each in pieces.items():
+        case.elsewhere = {piece: found[piece] for piece in each if piece in found}
 
 
 def _try_synonyms(cases: list[Case], good: list[str], live: LiveIndex) -> None:

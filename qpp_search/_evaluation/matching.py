@@ -1,5 +1,7 @@
 """Pairs queries with their judgments, and names what has no partner."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -7,6 +9,8 @@ from itertools import islice
 from qpp_search.errors import InputError
 from qpp_search.inputs._judgments import Judgments
 from qpp_search.inputs._text import quoted
+
+_NUMBERED = re.compile(r"([A-Za-z_-]*)(\d+)")
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Matched:
 
 def match(queries: Mapping[str, str], judgments: Judgments) -> Matched:
     """By id, or by text where that pairs more, since Quepid and Workbench files have no ids."""
-    by_id = {key: key for key in queries if key in judgments}
+    by_id = paired_ids(queries, judgments)
     by_text = {key: text for key, text in queries.items() if text in judgments}
     pairs = max(by_id, by_text, key=len)
     if not pairs:
@@ -34,6 +38,25 @@ def match(queries: Mapping[str, str], judgments: Judgments) -> Matched:
         [key for key in queries if key not in pairs],
         [key for key in judgments if key not in used],
     )
+
+
+def paired_ids(ours: Collection[str], theirs: Collection[str]) -> dict[str, str]:
+    """Their id for each of ours. A TREC topic may be `051` or `MB051`, and its judgments `51`."""
+    mine, other = _by_number(ours), _by_number(theirs)
+    prefixes = [{prefix for prefix, _ in side} for side in (mine, other)]
+    if all(len(each) == 1 for each in prefixes) and {""} in prefixes:
+        (prefix,) = prefixes[0]
+        other = {(prefix, number): key for (_, number), key in other.items()}
+    alike = {key: other[form] for form, key in mine.items() if form in other}
+    return {key: alike.get(key, key) for key in ours if key in alike or key in theirs}
+
+
+def _by_number(ids: Iterable[str]) -> dict[tuple[str, str], str]:
+    """By prefix and number. Ids that only zeros tell apart, such as 007 and 7, are left out."""
+    matches = filter(None, map(_NUMBERED.fullmatch, ids))
+    forms = {found[0]: (found[1], found[2].lstrip("0")) for found in matches}
+    uses = Counter(forms.values())
+    return {form: key for key, form in forms.items() if uses[form] == 1}
 
 
 def check_documents(rankings: Mapping[str, Collection[str]], judgments: Judgments) -> None:

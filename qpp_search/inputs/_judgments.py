@@ -6,7 +6,7 @@ from typing import Any
 
 from qpp_search.errors import InputError
 from qpp_search.inputs import _table
-from qpp_search.inputs._queries import is_keyed_by_id, query_records
+from qpp_search.inputs._query_rows import is_keyed_by_id, query_records
 from qpp_search.inputs._text import File, at_line, json_values, quoted, read_lines
 
 MAX_GRADE = 1000

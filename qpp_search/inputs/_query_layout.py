@@ -6,17 +6,20 @@ from pathlib import Path
 
 from qpp_search.errors import InputError
 from qpp_search.inputs import _table
+from qpp_search.inputs._query_columns import query_roles
 from qpp_search.inputs._text import File, at_line, quoted
 
 _ID = re.compile(r"[A-Za-z_-]*\d[\w-]*")
 _COUNT = re.compile(r"\d[\d,. ]*%?")
-_NUMBERED = re.compile(r"\s*\d+[.:)]?\s+\S")
+_NUMBERED = re.compile(r"\s*\d+(?:[.:)]?\s+\S|:\D)")
+_LIST = re.compile(r"""\[['"].*['"]\]""")
 _UNDERLINE = re.compile(r"\s*[-=]{3,}\s*")
 _NEVER_SPLIT = "\x1f"
 _EVERYDAY_WORDS = ("text", "title", "question")  # headers in a CSV, but queries in a plain list
 _TOP = 3  # a header is among this many filled lines
 
 Lines = dict[int, str]  # the filled ones, by position
+Rows = dict[int, list[str]]  # their cells
 
 
 def find_layout(head: list[str], path: File) -> _table.TableLayout:
@@ -27,8 +30,14 @@ def find_layout(head: list[str], path: File) -> _table.TableLayout:
         if line.strip(' \t,;|"') and not _UNDERLINE.fullmatch(line)
     }
     is_csv = ".csv" in Path(path).name.lower()
-    for separator in _table.SEPARATORS[:-1]:
-        if layout := _columns(filled, separator, is_csv, path):
+    tables = {separator: _rows(filled, separator) for separator in _table.SEPARATORS[:-1]}
+    for separator, rows in tables.items():
+        if layout := _under_header(filled, rows, separator, is_csv):
+            return layout
+    if _has_tabs_in_cells(filled, tables, is_csv):
+        del tables["\t"]
+    for separator, rows in tables.items():
+        if layout := _without_header(filled, rows, separator, is_csv, path):
             return layout
     header = _lone_header(filled, is_csv, path)
     if header is None:
@@ -41,21 +50,49 @@ def find_layout(head: list[str], path: File) -> _table.TableLayout:
     return _table.TableLayout(separator, {"text": 0}, 1, header + 1 + underlined)
 
 
-def _columns(filled: Lines, separator: str, is_csv: bool, path: File) -> _table.TableLayout | None:
-    """The layout, if the lines are a table with this separator."""
+def _rows(filled: Lines, separator: str) -> Rows:
     cut = ((at, _table.split(line, separator)) for at, line in filled.items())
-    rows = dict(dropwhile(lambda row: len(row[1]) < 2, cut))  # titles have one cell
+    return dict(dropwhile(lambda row: len(row[1]) < 2, cut))  # titles have one cell
+
+
+def _under_header(
+    filled: Lines, rows: Rows, separator: str, is_csv: bool
+) -> _table.TableLayout | None:
     for at, cells in islice(rows.items(), _TOP):
-        named = _table.roles(cells)
+        named = query_roles(tuple(cells))
         # In a plain list, "keyword, density" may be one of the queries.
         is_even = all(len(other) > 1 for below, other in rows.items() if below > at)
         if (
             "text" in named
             and not _ID.fullmatch(cells[0])
-            and (is_csv or is_even or len(named) > 1)
+            and (is_csv or is_even or len(_table.roles(cells)) > 1)
         ):
             width = max(len(cells), filled[at].count(separator) + 1)
-            return _table.TableLayout(separator, named, width, at + 1)
+            return _table.TableLayout(separator, named, width, at + 1, names=tuple(cells))
+    return None
+
+
+def _has_tabs_in_cells(filled: Lines, tables: dict[str, Rows], is_csv: bool) -> bool:
+    """Whether the tabs are text. A file named .csv may also be separated by them."""
+    tabbed = tables["\t"]
+    if not tabbed or all(_ID.fullmatch(row[0]) for row in tabbed.values()):
+        return False
+    if any(
+        rows and min(rows) <= min(tabbed) and all(_ID.fullmatch(row[0]) for row in rows.values())
+        for rows in tables.values()
+    ):
+        return True
+    is_quoted = all(
+        re.fullmatch(r'"(?:[^"]|"")*"', filled[at]) for at in tabbed if "\t" in filled[at]
+    )
+    is_uneven = any(len(row) < 2 for row in tabbed.values())
+    return is_csv and (is_quoted or is_uneven or "text" in _table.roles([filled[min(filled)]]))
+
+
+def _without_header(
+    filled: Lines, rows: Rows, separator: str, is_csv: bool, path: File
+) -> _table.TableLayout | None:
+    """The layout, if the lines are a table with this separator."""
     if not rows or len(rows) * 2 < len(filled):
         return None
 
@@ -81,9 +118,20 @@ def _columns(filled: Lines, separator: str, is_csv: bool, path: File) -> _table.
         raise InputError(
             f"{path}: the last column may be ids or counts; add a header that names 'query'."
         )
+    if is_tabbed and not ids_first and _may_end_in_answers([first, *rest]):
+        raise InputError(
+            f"{path}: the first column may be the queries; add a header that names 'query'."
+        )
     if is_tabbed or (ids_first and (is_csv or rest)):
         return _table.TableLayout(separator, {"id": 0, "text": 1}, 2, min(rows))
     return None
+
+
+def _may_end_in_answers(rows: list[list[str]]) -> bool:
+    """As sets of questions do. An id is seldom several words, and more than its query has."""
+    return all(_LIST.fullmatch(row[-1]) for row in rows) or all(
+        len(row[0].split()) > max(1, len(row[-1].split())) for row in rows
+    )
 
 
 def _lone_header(filled: Lines, is_csv: bool, path: File) -> int | None:

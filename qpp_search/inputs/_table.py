@@ -22,7 +22,7 @@ _SNIFFED = 10_000  # characters of each
 _NAMES = {
     "id": ("queryid", "qid", "topicid", "id", "topic", "number", "num"),
     "text": (
-        *("querytext", "query", "userquery", "text", "queries", "question", "searchterm"),
+        *("querytext", "userquery", "query", "text", "queries", "question", "searchterm"),
         *("searchterms", "searchquery", "searchqueries", "topqueries", "keyword", "keywords"),
         "title",
     ),
@@ -31,7 +31,8 @@ _NAMES = {
     "score": ("score", "similarity", "sim"),
 }
 _FENCE = "```"
-_PREAMBLE = re.compile(rf'# |// |{_FENCE}|"?sep=."?\s*$')  # Excel reads the separator from sep=
+# A spreadsheet pads or quotes a comment, and Excel reads the separator from sep=.
+_PREAMBLE = re.compile(rf'"?# |"?#["\s,;]*$|// |{_FENCE}|"?sep=."?\s*$')
 _JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*("|\}|$)|\[\s*("|\]|$))')
 _EXPORTED_CELL = re.compile(r'"[^"]*(""[^"]*)+"')
 _NOT_FINITE = re.compile(r"[-+]?(inf(inity)?|nan|\d+(\.\d*)?(e\+?\d+)?)", re.IGNORECASE)
@@ -47,6 +48,7 @@ class TableLayout:
     width: int
     start: int  # how many lines come before the first row
     has_header: bool = False
+    names: tuple[str, ...] = ()  # the header's cells, where a reader needs them
 
 
 def peek(lines: Iterator[str], path: File) -> tuple[list[str], Iterator[str]]:
@@ -73,10 +75,10 @@ def is_json(head: list[str], path: File) -> bool:
     return bool(named or _JSON_START.match(next(filter(str.strip, head), "")))
 
 
-def roles(names: Iterable[str]) -> dict[str, int]:
+def roles(names: Iterable[str], known: Mapping[str, tuple[str, ...]] = _NAMES) -> dict[str, int]:
     """The position of each column that is known by its name."""
     bare = [re.sub(r"[\W_]", "", name).lower() for name in names]
-    found = {role: [name for name in known if name in bare] for role, known in _NAMES.items()}
+    found = {role: [name for name in usual if name in bare] for role, usual in known.items()}
     return {role: bare.index(present[0]) for role, present in found.items() if present}
 
 
@@ -124,14 +126,19 @@ def split(line: str, separator: str) -> list[str]:
     return next((cells for _, cells in _cells([line[:_SNIFFED]], separator, "", strict=False)), [])
 
 
-def rows(lines: Iterable[str], layout: TableLayout, path: File) -> Iterator[tuple[int, list[str]]]:
+def rows(
+    lines: Iterable[str],
+    layout: TableLayout,
+    path: File,
+    may_be_wider: Callable[[list[str]], bool] = lambda cells: False,
+) -> Iterator[tuple[int, list[str]]]:
     """Each row that has a cell, with its line number, padded to the layout's width."""
     width = layout.width
     for number, cells in _cells(
         islice(lines, layout.start, None), layout.separator, path, layout.start
     ):
         if len(cells) != width:
-            if len(cells) > width:
+            if len(cells) > width and not may_be_wider(cells):
                 raise at_line(path, number, f"there are {len(cells)} columns, not {width}")
             cells += [""] * (width - len(cells))
         yield number, cells

@@ -1,6 +1,8 @@
 """A user's file as lines or as JSON, gzipped or not, within limits."""
 
+import codecs
 import gzip
+import io
 import json
 import os
 import zlib
@@ -15,6 +17,8 @@ type File = str | os.PathLike[str]
 MAX_LINE = 32_000_000  # characters; a JSON export may be a single line
 MAX_FILE = 256_000_000
 _CHUNK = 1 << 20
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # Matomo's exports start with one
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 
 
 def read_lines(path: File, limit: float = MAX_FILE) -> Iterator[str]:
@@ -25,7 +29,7 @@ def read_lines(path: File, limit: float = MAX_FILE) -> Iterator[str]:
 def parse_json(text: str, path: File, line: int = 1) -> Any:
     """Numbers stay as written, since one may be an id. `line` is where the text starts."""
     try:
-        return json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+        return _decode(text)
     except (json.JSONDecodeError, RecursionError) as error:
         raise json_error(error, path, line) from None
 
@@ -49,9 +53,19 @@ def json_values(lines: Iterable[str], path: File) -> Iterator[tuple[int, Any]]:
         except InputError:
             if not first:
                 raise
-            value = parse_json("\n".join([line, *(rest for _, rest in numbered)]), path, number)
+            whole = chain([line], (rest for _, rest in numbered))
+            value = parse_json(_joined(whole, path, number), path, number)
         first = False
         yield number, value
+
+
+def _joined(lines: Iterable[str], path: File, start: int) -> str:
+    kept, size = [], 0
+    for line in lines:
+        kept.append(line)
+        if (size := size + len(line)) > MAX_FILE:
+            raise at_line(path, start, f"this JSON does not end within {MAX_FILE:,} characters")
+    return "\n".join(kept)
 
 
 def at_line(path: File, line: int, problem: str) -> InputError:
@@ -65,11 +79,15 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def _declared_encoding(raw: io.BufferedReader) -> str:
+    return "utf-16" if raw.peek(2).startswith(_UTF16_MARKS) else "utf-8-sig"
+
+
 def _batches(path: File, limit: float) -> Iterator[list[str]]:
     opener: Any = gzip.open if os.fspath(path).lower().endswith(".gz") else open
     rest, size, blank = "", 0, True
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with opener(path, "rb") as raw, io.TextIOWrapper(raw, _declared_encoding(raw)) as file:
             while chunk := file.read(_CHUNK):
                 size += len(chunk)
                 blank = blank and chunk.isspace()

@@ -6,21 +6,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from io import BufferedIOBase
+from itertools import repeat
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from qpp_search._sending.cluster import Cluster, cause
-from qpp_search._sending.http import index_path
+from qpp_search._sending.cluster import Cluster
 from qpp_search.errors import InputError
-from qpp_search.logs._record import FORMAT, encode
+from qpp_search.logs._record import FORMAT, MAX_SEARCHES, YEARS
+from qpp_search.logs._scrolling import scroll
 
 MAX_LINE = 1 << 20  # bytes; a longer line is damaged
 _CHUNK = 1 << 16
-_PAGE = 2_000
-_YEARS = range(2000, 3000)  # else the clock was not set
 _TIMEOUT = 60.0
 _PADDING = b"\xef\xbb\xbf\x00"  # an editor's byte-order mark; zeros left by a power cut
 
@@ -70,6 +69,16 @@ class LoggedSearch(msgspec.Struct, gc=False):
     missing_terms: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()
     total_hits: Annotated[int, msgspec.Meta(ge=0, le=1 << 62)] | None = None
+    # The rest are set only in replayed records.
+    replayed_at: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+    replayed_hit_ids: tuple[str, ...] = ()
+    undated: bool = False  # its source gave no time, so `timestamp` is that of the replay
+    count: Annotated[int, msgspec.Meta(ge=1, le=MAX_SEARCHES)] = 1  # searches that it stands for
+
+    @property
+    def judged_hit_ids(self) -> tuple[str, ...]:
+        """The hits that the verdict and the scores are about."""
+        return self.replayed_hit_ids if self.replayed_at else self.query_response_hit_ids
 
 
 class _RecordFormat(msgspec.Struct):
@@ -79,8 +88,9 @@ class _RecordFormat(msgspec.Struct):
 
 
 class LogReader:
-    """Iterate over it once, for a `LoggedSearch` of each record. Afterwards it has the counts.
+    """Iterate over it once, for a `LoggedSearch` of each search. Afterwards it has the counts.
 
+    A record with a `count` is given that many times.
     Raises InputError at the end if there was no record to read.
     """
 
@@ -105,11 +115,13 @@ class LogReader:
                     continue
                 if entry.format > FORMAT:
                     self.newer += 1
-                elif entry.timestamp.year not in _YEARS:
+                elif entry.timestamp.year not in YEARS:
                     self.damaged += 1
                 else:
                     empty = False
                     yield entry
+                    if entry.count > 1:
+                        yield from repeat(entry, entry.count - 1)
         if empty:
             raise InputError(self._why_empty())
 
@@ -133,7 +145,7 @@ class LogReader:
             return (
                 f"{self.name} holds no log records, only {self.damaged:,} damaged line(s): "
                 "give the JSON Lines, in UTF-8, that wrap(client, log=...) writes, with lines of "
-                f"at most {MAX_LINE >> 20} MiB that are dated from {_YEARS[0]} to {_YEARS[-1]}."
+                f"at most {MAX_LINE >> 20} MiB that are dated from {YEARS[0]} to {YEARS[-1]}."
             )
         return f"{self.name} is empty: no searches have been logged with wrap(client, log=...) yet."
 
@@ -158,7 +170,8 @@ def is_log(path: Path) -> bool:
 
 def read_index(client: Any, index: str) -> LogReader:
     """An index that `IndexSink` wrote, or a pattern for several, through either sync client."""
-    return LogReader(f"The log index {index}", _index_lines(Cluster(client, _TIMEOUT), index))
+    name, records = f"The log index {index}", {"query": {"exists": {"field": "qpp.status"}}}
+    return LogReader(name, scroll(Cluster(client, _TIMEOUT), index, records, name))
 
 
 def _file_lines(path: Path) -> Iterator[list[bytes]]:
@@ -182,26 +195,3 @@ def _split(file: BufferedIOBase) -> Iterator[list[bytes]]:
             start = b"too long"  # with whatever follows, one damaged line
         yield lines
     yield [start]
-
-
-def _index_lines(cluster: Cluster, index: str) -> Iterator[list[bytes]]:
-    first = {"size": _PAGE, "sort": ["_doc"], "query": {"exists": {"field": "qpp.status"}}}
-    status, page = cluster.request("POST", f"{index_path(index)}/_search?scroll=2m", first)
-    scroll_id = None
-    try:
-        while True:
-            if status >= 300:
-                raise InputError(f"The log index {index} cannot be read ({status}): {cause(page)}.")
-            scroll_id = page.get("_scroll_id")
-            shards = page["_shards"]
-            if page["timed_out"] or shards["failed"] or shards["successful"] < shards["total"]:
-                raise InputError(f"Some shards of the log index {index} did not answer.")
-            if not page["hits"]["hits"]:
-                return
-            yield [encode(hit.get("_source")) for hit in page["hits"]["hits"]]
-            more = {"scroll": "2m", "scroll_id": scroll_id}
-            status, page = cluster.request("POST", "/_search/scroll", more)
-    finally:
-        if scroll_id:
-            with suppress(InputError):
-                cluster.request("DELETE", "/_search/scroll", {"scroll_id": [scroll_id]})

@@ -63,7 +63,7 @@ def fake():
 def test_numbers_aggregate_and_records_read_back(
     client, engine_url, log_index, library, monkeypatch
 ):
-    monkeypatch.setattr(reading, "_PAGE", 2)
+    monkeypatch.setattr("qpp_search.logs._scrolling._PAGE", 2)
     whole = {"predictors": {"nqc@100": 1}, "expected": {"metric": "2020-01-01", "low": 0}}
     broken = {"predictors": {"nqc@100": 0.5}, "expected": {"metric": "nDCG@10", "low": 0.5}}
     sink = IndexSink(library(engine_url), log_index)

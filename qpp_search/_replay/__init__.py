@@ -1,0 +1,1 @@
+"""Scores searches that were logged elsewhere, and writes them as our log."""
