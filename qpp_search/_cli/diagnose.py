@@ -143,6 +143,8 @@ def _left_out(summary: Summary, found: Diagnosis, reasons: Counter[str]) -> list
     from qpp_search.reporting._wording import counted, skipped
 
     notes = skipped(summary)
+    if summary.without_text:
+        notes.append(f"Skipped {counted(summary.without_text, 'search', 'searches')} with no text.")
     if found.masked:
         notes.append(f"Skipped {counted(found.masked, 'masked query', 'masked queries')}.")
     if found.unscored:

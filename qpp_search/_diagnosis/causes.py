@@ -1,12 +1,13 @@
 """The rules that give one query its cause, from all that was tried for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from qpp_search._diagnosis.live import LivePage
 from qpp_search.reporting._diagnosis import CauseCode, Finding, ShownHit
 from qpp_search.reporting._queries import QuerySummary
 
 _MOST_WORDS = 0.6  # a hit that holds this share of them is about the query
+_FEW_WORDS = 3
 _SURE_GUESS = 0.5  # votes
 
 
@@ -22,6 +23,7 @@ class Case:
     guess: str | None = None  # for that word,
     votes: float = 0.0
     with_guess: LivePage | None = None
+    elsewhere: dict[str, str] = field(default_factory=dict)  # unknown words, and fields with them
     served: list[ShownHit] | None = None  # as logged, if the live search only stands in
 
     @property
@@ -34,9 +36,9 @@ class Case:
         # With every word known, a typo is the least likely cause.
         rules = [self._filter, self._ranking, self._typo]
         if self.live.unknown:
-            rules = [self._typo, self._filter, self._synonym, self._ranking]
+            rules = [self._other_field, self._typo, self._filter, self._synonym, self._ranking]
         found = next(filter(None, (rule() for rule in rules)), None) or self._tie()
-        if found or not self.live.is_hard:
+        if found or not (self.live.is_hard or self._is_only_half_found):
             return found or self._found("none", "Nothing: it finds good results now.", 0)
         lacks = ", ".join(f"“{word}”" for word in self.live.unknown[:3])
         why = f"No document holds {lacks}" if lacks else "No hit holds all these words"
@@ -66,7 +68,21 @@ class Case:
     @property
     def _is_filtered(self) -> bool:
         logged = self.logged
-        return 0 < logged.hard <= 2 * logged.filtered_empty and self.live.is_good
+        is_found = self.live.is_good and not self._is_only_half_found
+        return is_found and 0 < logged.hard <= 2 * logged.filtered_empty
+
+    @property
+    def _is_only_half_found(self) -> bool:
+        """The application found nothing for a few words, and a stand-in finds only some of them."""
+        return self.served == [] and self.live.coverage < 1 and len(self.live.words) <= _FEW_WORDS
+
+    def _other_field(self) -> Finding | None:
+        for word, name in self.elsewhere.items():
+            action = (
+                f"“{word}” is in the field {name}, which this search leaves out. Search it too."
+            )
+            return self._found("ranking", action)
+        return None
 
     def _synonym(self) -> Finding | None:
         """The other words point to a document. One word alone points to too many."""
@@ -91,7 +107,7 @@ class Case:
         live, plain = self.live, self.plain
         action = "A plain search for these words finds good results. Check the query's "
         action += "boosts, its sorting and how many words it requires."
-        if self.served is not None and not live.is_hard:
+        if self.served is not None and not (live.is_hard or self._is_only_half_found):
             found = self._found("ranking", action, after=live)
             found.before = self.served
             return found

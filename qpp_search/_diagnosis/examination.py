@@ -10,7 +10,7 @@ from qpp_search._diagnosis.synonyms import guess_synonyms
 from qpp_search._dsl.edit import Edit
 from qpp_search._dsl.words import word_set
 from qpp_search.errors import InputError
-from qpp_search.logs._masking import is_masked
+from qpp_search.logs._masking import is_masked, masked
 from qpp_search.logs._reading import LogReader
 from qpp_search.logs._record import encode
 from qpp_search.reporting._diagnosis import CauseTotal, Diagnosis, Finding, ShownHit
@@ -22,6 +22,8 @@ _PIECES = 3  # unknown words of one query
 
 def diagnose_log(summary: Summary, live: LiveIndex, top: int) -> Summary:
     """Adds a diagnosis of up to `top` queries: the troubled ones, then the most frequent."""
+    if not summary.queries:
+        raise InputError("no record in the log has the query's text, so none can be tried.")
     index = live.runner.index
     # The log may know the index by another name, such as an alias.
     queries = [query for query in summary.queries if index in query.indices] or summary.queries
@@ -43,9 +45,11 @@ def diagnose_log(summary: Summary, live: LiveIndex, top: int) -> Summary:
 def diagnose_list(counts: Counter[str], live: LiveIndex, top: int) -> Summary:
     """The report on the `top` commonest texts, as if they had all been searched just now."""
     texts = [text for text, _ in counts.most_common(top)]
-    pages = live.search((text for text in texts if not is_masked(text)), fixes=True)
+    pages = live.search((text for text in texts if not is_masked(masked(text))), fixes=True)
     if not pages:
-        raise InputError("every query holds a mask such as [email], so none can be tried.")
+        raise InputError(
+            "every query holds a mask, an address or a card number, so none can be tried."
+        )
     lines = ([encode(page.record | {"count": counts[text]})] for text, page in pages.items())
     summary = summarize(LogReader("The list", lines), hardest=top)
     cases = [
@@ -77,7 +81,7 @@ def _add_served(cases: list[Case], live: LiveIndex) -> None:
 
 
 def _diagnosis(
-    cases: list[Case], good: list[str], live: LiveIndex, from_log: bool, masked: int
+    cases: list[Case], good: list[str], live: LiveIndex, from_log: bool, skipped: int
 ) -> Diagnosis:
     scored = [case for case in cases if case.live.difficulty is not None]
     for case, page in _searched(live, {case: case.live.correction for case in scored}):
@@ -91,7 +95,7 @@ def _diagnosis(
     findings = sorted((case.finding() for case in scored), key=lambda found: -found.searches)
     index, unscored = live.runner.index, len(cases) - len(scored)
     return Diagnosis(
-        index, datetime.now(UTC), from_log, _totals(findings), findings, masked, unscored
+        index, datetime.now(UTC), from_log, _totals(findings), findings, skipped, unscored
     )
 
 

@@ -10,6 +10,7 @@ from qpp_search._dsl.edit import plain_words
 from qpp_search._dsl.ranking import served_hits
 from qpp_search._dsl.rewriting import without_text
 from qpp_search._dsl.source import texts_at
+from qpp_search._dsl.words import word_set
 from qpp_search._evaluation.runner import QueryRunner
 from qpp_search._fetch.hits import text_paths, whole_text
 from qpp_search._fetch.second_opinion import plain_query
@@ -25,6 +26,8 @@ from qpp_search.reporting._diagnosis import ShownHit
 _TITLES = ("title", "name", "product_title", "product_name", "headline", "subject", "question")
 _LONGEST_TITLE = 160
 _LONGEST_TEXT = 5_000
+_VALUE_WORDS = 6
+_OTHER_FIELDS = 100
 _LIKELY = -0.25  # the odds of a spelling
 _UNREAD = ("_source", "stored_fields", "aggs", "aggregations", "highlight", "suggest")
 
@@ -107,6 +110,22 @@ class LiveIndex:
 
         return dict(self._pages(texts, body))
 
+    def fields_holding(self, words: Iterable[str]) -> dict[str, str]:
+        """For each word, a field of short values that has it and is not searched, if any does."""
+        searched = {path for target in self._targets for path in target.mapped.origins}
+        mappings = (index.mapping for each in self._targets for _, index in each.places.values())
+        others = {f.name for m in mappings for f in m.fields.values() if not f.origins & searched}
+        options = {"fields": sorted(others)[:_OTHER_FIELDS], "operator": "and", "lenient": True}
+        found: dict[str, str] = {}
+        for some in batched(dict.fromkeys(words if others else ()), 50, strict=False):
+            bodies = ({"query": {"multi_match": {"query": w, **options}}, "size": 1} for w in some)
+            lines = [line for body in bodies for line in ({}, body)]
+            responses = self.runner.client.msearch(index=self.runner.index, body=lines)["responses"]
+            for word, response in zip(some, responses, strict=True):
+                if (hits := served_hits(response)) and (name := _field_with(word, hits[0])):
+                    found[word] = name
+        return found
+
     def hits_with(self, ids: Iterable[str]) -> dict[str, ShownHit]:
         """The documents that still have these ids."""
         found: dict[str, ShownHit] = {}
@@ -167,3 +186,13 @@ def _words(text: str, scored: ScoredSearch) -> tuple[list[str], list[str], float
         [word for word, is_known in zip(words, known, strict=True) if not is_known],
         coverage,
     )
+
+
+def _field_with(word: str, hit: Json) -> str | None:
+    """A long text may mention anything, so only a value of a few words counts."""
+    source = hit.get("_source", {})
+    for name in source:
+        for value in texts_at(source, (name,)):
+            if word_set(word) <= word_set(value) and len(value.split()) <= _VALUE_WORDS:
+                return str(name)
+    return None

@@ -30,7 +30,10 @@ class Edit:
         words = r"\s+".join(map(re.escape, self.old.split()))
         for found in [*re.finditer(rf"(?<!\w){words}(?!\w)", seen, re.IGNORECASE)][::-1]:
             before, after = text[: found.start()], text[found.end() :]
-            if not self.new:
+            if not self.new and (before.endswith("-") or after.startswith("-")):
+                # One hyphen goes too, or it could read as "not".
+                before, after = (before, after[1:]) if after[:1] == "-" else (before[:-1], after)
+            elif not self.new:
                 is_last = not after[:1].isspace()
                 before, after = (before.rstrip(), after) if is_last else (before, after.lstrip())
             text = before + _cased_like(found[0], self.new) + after

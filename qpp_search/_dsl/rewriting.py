@@ -1,52 +1,22 @@
 """The application's own query, for another text or with no text. Its filters stay as they are."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 from qpp_search._dsl import Json, query_string
-from qpp_search._dsl.clause import Clause, Role
+from qpp_search._dsl.clause import Clause
 from qpp_search._dsl.edit import Edit
-from qpp_search._dsl.filters import alternative_to
 from qpp_search._dsl.search import Search
-from qpp_search._dsl.typed_text import Sought, Wording
 from qpp_search._dsl.words import squeezed
 
 ANYTHING: Json = {"bool": {"filter": {"match_all": {}}}}  # unlike `match_all`, it adds no score
 NOTHING: Json = {"match_none": {}}
 
-_MOST_CLAUSES = 200  # each is compared with every other
 _TEXT_KEYS = ("query", "value", "wildcard")
 _NOT_FIELDS = ("boost", "_name")
 
 type Respell = Callable[[str], str]
-
-
-def search_box(
-    clauses: list[Clause], typed: Mapping[Clause, Sought | None], text: str
-) -> list[Clause]:
-    """The clauses that a new text goes into.
-
-    A filter's value may equal a typed word. So of two clauses that a hit must both match, the one
-    on the shorter field keeps its text.
-    """
-    required = [c for c in typed if c.place.required and c.place.role is not Role.ADJUSTS]
-    if len(required) > _MOST_CLAUSES:
-        return []
-    sought = {clause: typed[clause] or Sought(frozenset(clause.fields)) for clause in required}
-
-    def may_be_filter(clause: Clause) -> bool:
-        own, is_alternative = sought[clause], alternative_to([clause.place])
-        return any(
-            other.fields != own.fields and (other.words or 0) >= (own.words or 0)
-            for each, other in sought.items()
-            if not is_alternative(each) and (each.leaf is not clause.leaf or clause.spelt_out)
-        )
-
-    wording = Wording(text)
-    optional = (c for c in clauses if c.place.role is Role.ADJUSTS or not c.place.required)
-    return [clause for clause in required if not may_be_filter(clause)] + [
-        c for c in optional if c.place.role is not Role.EXCLUDES and wording.is_in(c)
-    ]
 
 
 def edited(text: str, edits: Sequence[Edit]) -> str:
@@ -57,7 +27,10 @@ def edited(text: str, edits: Sequence[Edit]) -> str:
 
 
 def with_edits(body: Any, box: Sequence[Clause], text: str, edits: Sequence[Edit]) -> Any:
-    """A copy in which the clauses of the search `box` seek the edited text."""
+    """A copy in which the clauses of the search `box` seek the edited text.
+
+    A `nested` query around one of them asks for the children that it matched.
+    """
 
     def respell(sought: str) -> str:
         if " " in text.strip() and sought == squeezed(text):
@@ -66,7 +39,7 @@ def with_edits(body: Any, box: Sequence[Clause], text: str, edits: Sequence[Edit
             sought = edit.apply_to_part(sought)
         return sought
 
-    return _replaced(body, box, lambda clauses: _respelt(clauses, respell))
+    return _replaced(body, box, lambda clauses: _respelt(clauses, respell), count())
 
 
 def without_text(search: Search, box: Sequence[Clause]) -> list[Json]:
@@ -75,7 +48,12 @@ def without_text(search: Search, box: Sequence[Clause]) -> list[Json]:
     return [_replaced(query, box, lambda clauses: ANYTHING) for query in queries]
 
 
-def _replaced(body: Any, box: Sequence[Clause], change: Callable[[list[Clause]], Json]) -> Any:
+def _replaced(
+    body: Any,
+    box: Sequence[Clause],
+    change: Callable[[list[Clause]], Json],
+    names: Iterator[int] | None = None,
+) -> Any:
     by_leaf: dict[int, list[Clause]] = {}
     for clause in box:
         by_leaf.setdefault(id(clause.leaf), []).append(clause)
@@ -84,9 +62,12 @@ def _replaced(body: Any, box: Sequence[Clause], change: Callable[[list[Clause]],
         if clauses := by_leaf.get(id(node)):
             return change(clauses)
         if isinstance(node, dict):
-            return {key: copy(value) for key, value in node.items()}
-        is_nested = isinstance(node, list) and node and isinstance(node[0], dict | list)
-        return [*map(copy, node)] if is_nested else node
+            made = {key: copy(value) for key, value in node.items()}
+            if names and node.keys() == {"nested"} and made != node:
+                made["nested"]["inner_hits"] = {"name": f"{next(names)} {node['nested']['path']}"}
+            return made
+        holds_queries = isinstance(node, list) and node and isinstance(node[0], dict | list)
+        return [*map(copy, node)] if holds_queries else node
 
     return copy(body)
 

@@ -17,7 +17,7 @@ from qpp_search._fetch.steps import Steps, all_of
 from qpp_search._fetch.subject import Subject
 from qpp_search._fetch.text_fields import TextField
 
-_FIELDS = 3  # with more, a query could pass the engine's limit on clauses
+_FIELDS = 5  # with more, a query could pass the engine's limit on clauses
 _HITS = 10
 _CONTEXT_WORDS = 20
 _LONGEST_TEXT = 100_000

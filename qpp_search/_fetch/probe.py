@@ -68,17 +68,19 @@ def ranking_part(search: Search) -> tuple[dict[str, str], Json]:
     params = {k: v for k, v in search.params.items() if k in {*_ITEM_PARAMS, "search_pipeline"}}
     kept = {*_RANKING_KEYS, "pit", "search_pipeline"}
     body = {key: value for key, value in search.body.items() if key in kept}
+    if search.unranked:  # a fix is judged by its best hits, however they will be sorted
+        body.pop("sort", None)
     if "q" in search.params:
         body["query"] = search.query
     return params, body | _collapse(search.body)
 
 
-def first_page(search: Search, layout: IndexLayout) -> Steps[Json]:
+def first_page(search: Search, body: Json, layout: IndexLayout) -> Steps[Json]:
     """What the application would be served for a search that it has not sent."""
     if layout.hides_pipeline and search.own_pipeline is None:  # it may hide documents
         layout = replace(layout, pipeline_override={})
-    body = {key: value for key, value in search.body.items() if key != "search_pipeline"}
-    keep = (*_ADDRESSES, "hits.hits._source")
+    body = {key: value for key, value in body.items() if key != "search_pipeline"}
+    keep = (*_ADDRESSES, "hits.hits._source", "hits.hits.inner_hits.*.hits.hits._source")
     reply = yield from search_again("fix", search, layout, body, keep)
     return {"hits": {"hits": []}} | reply
 

@@ -7,6 +7,7 @@ from qpp_search._dsl.clause import Clause, Loose, Role
 from qpp_search._dsl.filters import alternative_to, filter_clauses
 from qpp_search._dsl.query import ParsedQuery
 from qpp_search._dsl.reasons import Unavailable
+from qpp_search._dsl.search_box import Searched
 from qpp_search._dsl.typed_text import Sought, Wording, only_text, typed_texts
 from qpp_search._fetch.layout import IndexLayout
 from qpp_search._fetch.readings import Reading, choose_readings
@@ -32,7 +33,7 @@ class Subject:
     exact: list[str] = field(default_factory=list)  # the paths of whole values that it may equal
     loose: Loose = Loose.NO
     untyped: set[int] = field(default_factory=set)  # the `id` of each query that adds other scores
-    typed: dict[Clause, Sought | None] = field(default_factory=dict)  # the clauses that seek it
+    typed: dict[Clause, Searched] = field(default_factory=dict)  # the clauses that seek it
     calls_model: bool = False  # by the kind of a field that it searches
     scores_words: bool = False  # a lexical query for the text adds to the score
     has_unmapped_text: bool = False  # it has no text, but seeks some in a field that may be new
@@ -90,7 +91,7 @@ class SubjectFinder:
         if not any(clause.place.required and clause in sought for clause in typed):
             typed = self._typed([*texts, told] if told else texts, sought)  # it was rewritten
         subject = Subject(text, bool(told) or not self._unsurveyed)
-        subject.typed = {clause: sought.get(clause) for clause in typed}
+        subject.typed = {clause: self._texts_of(clause, sought.get(clause)) for clause in typed}
         subject.is_sure |= len(sought) == 1 and any(clause.broad for clause in sought)
         subject.is_sure |= any(c.by_model and c.text == text for c in self._clauses)
         subject.may_have_text = bool(told or texts or (sought and self._unsurveyed))
@@ -127,6 +128,11 @@ class SubjectFinder:
         is_vector = bool(vectors) and not any(map(alternative_to(vectors), sought))
         lexical = typed_texts(sought, is_vector or any(c.matches_all for c in self._clauses))
         return [t for t in lexical if not any(Wording(each).gives(t) for each in texts)] + texts
+
+    def _texts_of(self, clause: Clause, sought: Sought | None) -> Searched:
+        targets = named.texts if (named := self._named.get(clause)) else []
+        origins = frozenset(path for target in targets for path in target.mapped.origins)
+        return Searched(origins, (sought and sought.words) or 0)
 
     def _scores_words(self, clause: Clause) -> bool:
         named = self._named.get(clause)

@@ -60,6 +60,12 @@ SHAPES = {
     "simple string": lambda text: {
         "simple_query_string": {"query": text, "fields": ["title"], "default_operator": "and"}
     },
+    "filtered by the text": lambda text: both(
+        must=multi("title", "about", text=text), filter=match("everything", text, operator="and")
+    ),
+    "boosted by a longer field": lambda text: both(
+        must=match("title", text), should=match("about", text)
+    ),
     "phrase": lambda text: {"match_phrase": {"title": text}},
     "copy_to": lambda text: match("everything", text, operator="and"),
 }
@@ -105,6 +111,23 @@ def test_a_word_is_dropped_only_if_that_brings_more_hits(fixes):
     assert fixes(SHAPES["word by word"](typed))[0] == ("drop_word", TEXT)
     assert fixes(SHAPES["query string"](typed))[0] == ("drop_word", TEXT)
     assert fixes(match("title", typed)) == []
+
+
+def test_no_fix_only_adds_a_change_to_a_better_one_or_leaves_one_out(fixes):
+    assert fixes(match("title", "micro wave oven")) == [("spelling", "microwave oven")]
+    assert fixes(match("title", "enmael whistlign teapot")) == [("spelling", TEXT)]
+
+
+def test_a_dropped_word_takes_its_hyphen_along(fixes):
+    assert fixes(match("title", "qwxzv-samovar", operator="and")) == [("drop_word", "samovar")]
+
+
+def test_a_word_with_an_apostrophe_is_respelt(fixes):
+    assert fixes(match("title.french", "l'samovr"))[0] == ("spelling", "l'samovar")
+
+
+def test_an_empty_page_that_is_sorted_by_a_field_gets_fixes(fixes):
+    assert fixes(match("title", "samovr"), body={"sort": ["price"]}) == [("spelling", "samovar")]
 
 
 def test_an_off_topic_search_gets_none(fixes):

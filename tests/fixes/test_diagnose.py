@@ -93,6 +93,23 @@ def test_the_synonyms_work_in_the_engine(log_of, where, folder, make_index, clie
     }
 
 
+def test_a_filter_is_not_blamed_for_a_product_that_does_not_exist(log_of, where):
+    query = both(
+        must=match("title", "velvet samovar", operator="and"), filter=match("status", "published")
+    )
+    found = findings(log_of([query]), *where, "--field", "title")
+    assert found["velvet samovar"]["cause"] == "missing_content"
+
+
+def test_a_word_in_a_field_that_is_not_searched_names_that_field(log_of, where):
+    found = findings(
+        log_of(match("title", t) for t in ("millbrook", "HW-7001")), *where, "--field", "title"
+    )
+    assert {each["cause"] for each in found.values()} == {"ranking"}
+    assert "field brand" in found["millbrook"]["action"]
+    assert "field sku" in found["HW-7001"]["action"]
+
+
 def by_price(text):
     """It buries the one good hit under dearer products that share a word with it."""
     score = {"field_value_factor": {"field": "price"}, "boost_mode": "replace"}
@@ -165,3 +182,16 @@ def test_a_failure_is_one_sentence_and_leaves_files_whole(log_of, where, folder,
     before = {path: path.read_bytes() for path in folder.iterdir()}
     assert cause in refusal("diagnose", *words, *where, "--field", "title")
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_private_text_in_a_list_is_skipped(where, folder):
+    (folder / "queries.txt").write_text("samovr\ncard 4111 1111 1111 1111\nann@example.org\n")
+    found = printed_json("diagnose", "queries.txt", *where, "--field", "title")
+    assert found["diagnosis"]["masked"] == 2
+    assert [query["text"] for query in found["queries"]] == ["samovr"]
+
+
+def test_a_log_without_texts_says_so(log_of, where):
+    log = log_of([match("title", "samovr")])
+    log.write_text(json.dumps(json.loads(log.read_text()) | {"user_query": None}))
+    assert "has the query's text" in refusal("diagnose", log, *where, "--field", "title")

@@ -102,3 +102,37 @@ def test_the_log_has_fixes_masked_like_the_query(wrap, store, tmp_path, typed, r
     assert block["fixes"][0]["text"] == typed.replace("whistlign", "whistling")
     record = json.loads((tmp_path / "log.jsonl").read_text())
     assert [fix["text"] for fix in record["qpp"]["fixes"]][:1] == logged
+
+
+@pytest.mark.parametrize("typed", ["marlow", "marlow zebrafsih report"])
+@pytest.mark.parametrize("place", ["must", "filter"])
+@pytest.mark.parametrize("rest", ["should", "absent"])
+def test_a_filter_keeps_its_value_when_the_text_is_optional(wrap, notes, typed, place, rest):
+    if typed == "marlow" and (place, rest) == ("must", "absent"):
+        typed = "marlow report"  # or nothing would set it apart from a search box
+    should = [match("text", typed)] * (rest == "should")
+    query = both(should=should, **{place: match("owner", "marlow")})
+    with qpp_search.context(user_query=typed):
+        assert wrap(fixes=True).search(index=notes, body={"query": query})["qpp"]["fixes"] == []
+
+
+def test_a_nested_filter_hides_the_words_of_other_children(fixes, make_index):
+    def product(*labels):
+        return {"variants": [{"label": label, "status": status} for label, status in labels]}
+
+    documents = [product((f"garden hose {n}", "published")) for n in range(30)]
+    documents += [product(("Garden aquarium", "published"), ("Zebrafish aquarium", "draft"))]
+    children = {"label": {"type": "text"}, "status": {"type": "keyword"}}
+    index = make_index(
+        documents, {"properties": {"variants": {"type": "nested", "properties": children}}}
+    )
+
+    def found(text, *statuses):
+        query = both(
+            must=match("variants.label", text), filter={"terms": {"variants.status": statuses}}
+        )
+        return fixes({"nested": {"path": "variants", "query": query, "inner_hits": {}}}, index)
+
+    assert found(TYPO, "published", "draft")[0] == ("spelling", SECRET)
+    assert found("zebrafish aqaurium", "published")[0] == ("spelling", SECRET)
+    assert found(TYPO, "published") == found("zebra fish aquarium", "published") == []

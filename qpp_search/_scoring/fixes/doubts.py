@@ -37,7 +37,7 @@ def doubts_of(text: str, evidence: Evidence, is_hard: bool) -> Doubts:
     if query is None or query.counts.sum() > _LONGEST_TEXT:
         return Doubts()
     places = content_places(text, query.words)
-    names = [query.words[place].lower() for place in places]
+    names = [_without_clitic(query.words[place].lower()) for place in places]
     held = np.zeros((0, len(names)), bool)
     if match and match.query.in_hits is not None:
         held = match.query.in_hits[:TOP] > 0
@@ -72,3 +72,8 @@ def doubts_of(text: str, evidence: Evidence, is_hard: bool) -> Doubts:
     pairs.sort(key=lambda pair: min(documents.get(word, math.inf) for word in pair))
     doubts.pairs = [" ".join(pair) for pair in pairs[:_PAIRS]]
     return doubts
+
+
+def _without_clitic(word: str) -> str:
+    """As "women" in "women's", and "aspirateur" in "l'aspirateur"."""
+    return max(word.replace("\u2019", "'").split("'"), key=len)

@@ -8,7 +8,8 @@ from qpp_search._dsl.clause import Clause
 from qpp_search._dsl.edit import Edit
 from qpp_search._dsl.lifting import without_filter
 from qpp_search._dsl.reasons import Unavailable, foremost
-from qpp_search._dsl.rewriting import edited, search_box, with_edits
+from qpp_search._dsl.rewriting import edited, with_edits
+from qpp_search._dsl.search_box import search_box
 from qpp_search._dsl.source import matches
 from qpp_search._dsl.words import word_set
 from qpp_search._fetch.lookalikes import Lookalikes
@@ -38,6 +39,7 @@ class Repair:
         self._doubts = doubts_of(self._text, self._evidence, is_hard) if self._text else Doubts()
         self._filters = [*filter(_is_among(relax, collector), scored.filters)] if is_hard else []
         self._offers: list[tuple[tuple[int, float], Fix]] = []  # each with its place in the order
+        self._spelt: dict[tuple[Edit, ...], tuple[float, Fix]] = {}  # with their odds
         self._problems: list[Unavailable] = []
 
     @property
@@ -64,6 +66,11 @@ class Repair:
         near = Lookalikes(collector.search, collector.found.subject, self._box, collector.layout)
         candidates = yield from spellings(self._doubts, near)
         yield from self._each([self._try_spelling(*each) for each in candidates.items()])
+        taken: set[Edit] = set()
+        for edits, (value, fix) in sorted(self._spelt.items(), key=lambda item: -item[1][0]):
+            if taken.isdisjoint(edits):  # else it only adds to a better one, or is a part of it
+                taken.update(edits)
+                self._offers.append(((0, -value), fix))
 
     def _try_spelling(self, edits: tuple[Edit, ...], value: float) -> Steps[None]:
         text = edited(self._text, edits)
@@ -80,7 +87,7 @@ class Repair:
         self.scored.spellings[text] = value
         if value > odds.WORTH_OFFERING and self._is_easier(tried, _LEAST_GAIN):
             fix = Fix(kind="spelling", text=text, field=None, difficulty=tried.difficulty)
-            self._offers.append(((0, -value), fix))
+            self._spelt[edits] = value, fix
 
     def _drop_word(self, word: str) -> Steps[None]:
         edits = (Edit(word, ""),)

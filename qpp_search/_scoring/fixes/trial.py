@@ -55,21 +55,35 @@ class Trials:
         sent.search.goes_through(search.pipeline)
         collector = EvidenceCollector(sent, self.options, self.caches, None)
 
-        yield from all_of([self._serve(collector), collector.collect()])
+        yield from all_of([self._serve(collector, body | page), collector.collect()])
         if problem := foremost(p for p in collector.found.problems if p.code in PASSING):
             raise problem
         block, hits = score(collector, self.options, []).block, served_hits(sent.response or {})
         if block["difficulty"] is None:
             return None
-        texts = [whole_text(hit.get("_source", {}), paths) for hit in hits]
+        texts = [_matched_text(hit, paths, search.parsed.nested) for hit in hits]
         return Tried(block["difficulty"], bool(block["hard"]), texts)
 
-    def _serve(self, collector: EvidenceCollector) -> Steps[None]:
+    def _serve(self, collector: EvidenceCollector, body: Json) -> Steps[None]:
         """Stands in for the application. The collector's first requests go beside this one."""
         assert self.original.layout
         try:
-            page = yield from first_page(collector.search, self.original.layout)
+            page = yield from first_page(collector.search, body, self.original.layout)
         except Unavailable:
             collector.top.response = {"error": None}  # which stops the collector
             raise
         collector.sent.response = collector.top.response = page
+
+
+def _matched_text(hit: Json, paths: list[str], nested: set[str]) -> str:
+    """A filter inside a `nested` query may hide some children, so only those that matched count."""
+
+    def parent_of(path: str) -> str | None:
+        return max((each for each in nested if path.startswith(f"{each}.")), key=len, default=None)
+
+    texts = [whole_text(hit.get("_source", {}), [path for path in paths if not parent_of(path)])]
+    for name, children in hit.get("inner_hits", {}).items():
+        parent = name.partition(" ")[2]
+        own = [path.removeprefix(f"{parent}.") for path in paths if parent_of(path) == parent]
+        texts += (whole_text(child["_source"], own) for child in served_hits(children))
+    return " ".join(texts)
