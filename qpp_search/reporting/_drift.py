@@ -45,8 +45,8 @@ class Drift:
 
 
 def drift(tally: Tally, period: float | None) -> Drift | None:
-    """None if the period before the latest has no searches."""
-    end = tally.time.max()
+    """None if the period before the latest has no searches. Replayed ones do not count."""
+    start, end = tally.span(tally.live)
     period = period or _natural_period(tally)
     latest, before = _periods(tally, period)
     if not before.any() or not latest.any():
@@ -61,7 +61,7 @@ def drift(tally: Tally, period: float | None) -> Drift | None:
     worse, better = _query_movers(tally, before, latest, growth) if comparable else ([], [])
     return Drift(
         period_seconds=float(period),
-        before_seconds=float(min(period, end - period - tally.time.min() + _TICK)),
+        before_seconds=float(min(period, end - period - start + _TICK)),
         latest_since=moment(end - period),
         before=then,
         latest=now,
@@ -74,14 +74,14 @@ def drift(tally: Tally, period: float | None) -> Drift | None:
 
 
 def _periods(tally: Tally, period: float) -> tuple[Mask, Mask]:
-    end = tally.time.max()
-    latest = tally.time > end - period
-    return latest, ~latest & (tally.time > end - 2 * period)
+    _, end = tally.span(tally.live)
+    latest = tally.live & (tally.time > end - period)
+    return latest, tally.live & ~latest & (tally.time > end - 2 * period)
 
 
 def _natural_period(tally: Tally) -> float:
     """A week, a day or an hour, the longest that the log nearly covers twice; else half of it."""
-    span = float(np.ptp(tally.time))
+    span = float(np.ptp(tally.span(tally.live)))
     period = next((period for period in _PERIODS if span >= 1.5 * period), None)
     return period if period and _periods(tally, period)[1].any() else span / 2 + _TICK
 

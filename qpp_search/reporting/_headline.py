@@ -23,7 +23,7 @@ class News(NamedTuple):
 def headline(summary: Summary) -> list[News]:
     """Any warning, then the latest change first."""
     found = _shifted(summary) + _drifted(summary)
-    if not found:
+    if not found and (summary.drift or not summary.replay):
         found = [News("neutral", _no_change(summary.drift))]
     if summary.drift and summary.drift.profile_changed:
         sentence = "The profiles in use changed too, which alone can move the share that is hard."

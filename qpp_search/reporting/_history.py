@@ -38,7 +38,7 @@ class QueryHistory:
         counts = Counter(kinds)
         rows = rows[np.equal(kinds, min(counts, key=lambda kind: (-counts[kind], kind)))][::-1]
         searches = self._searches(rows)
-        pages = [search.query_response_hit_ids for search in searches]
+        pages = [search.judged_hit_ids for search in searches]
         at = pages.index(max(pages, key=pages.count))
         return int(rows[at]), searches[at]
 
@@ -53,13 +53,15 @@ class QueryHistory:
 
     def changes(self) -> tuple[datetime | None, datetime | None]:
         """Since when it has been fixed, and since when it has been hard. One at most is known."""
-        if len(self._rows) <= MIN_RUN or not self._hard.any():
+        live = self._tally.live[self._rows]
+        rows, hard, emptied = self._rows[live], self._hard[live], self.emptied[live]
+        if len(rows) <= MIN_RUN or not hard.any():
             return None, None
-        if 2 * self.emptied.sum() > self._hard.sum():
+        if 2 * emptied.sum() > hard.sum():
             # Only filtered searches tell of a filter, and it may empty a page at any time.
-            rows = self._rows[self._tally.filtered[self._rows]]
+            rows = rows[self._tally.filtered[rows]]
             return self._run_start(rows, ~self._tally.hard[rows]), None
-        rows, hard = self._rows[~self.emptied], self._hard[~self.emptied]
+        rows, hard = rows[~emptied], hard[~emptied]
         # A run is weighed against the time since the query first went the other way.
         first_hard, first_good = hard.argmax(), hard.argmin()
         return (

@@ -75,6 +75,7 @@ def query_rows(summary: Summary) -> list[dict[str, Any]]:
         details = _details(query, finding)
         if summary.has_times:
             row |= _change(query, finding)
+        if summary.has_times and query.is_dated:
             details |= {"lastSeen": when(query.last_seen), "usualTime": when(query.usual_time)}
         if (size := len(script_json(details).encode())) <= room:
             row["details"] = details

@@ -48,6 +48,7 @@ class QuerySummary:
     fixes: Sequence[LoggedFix]
     scores: Sequence[float]
     barcode: Sequence[float]
+    is_dated: bool = True  # else `usual_time`, and perhaps `last_seen`, is when it was replayed
 
     @property
     def needs_fixing(self) -> bool:
@@ -112,7 +113,7 @@ def _query(tally: Tally, rows: Column, priority: float, terms: list[str]) -> Que
         signals=[code for code, _ in signals.most_common(MAX_CODES)],
         indices=list(indices)[:TOP],
         listed_terms=terms,
-        last_seen=moment(tally.time[rows].max()),
+        last_seen=moment(tally.last_time(rows)),
         is_fixed=fixed_since is not None,
         fixed_since=fixed_since,
         hard_since=hard_since,
@@ -121,9 +122,10 @@ def _query(tally: Tally, rows: Column, priority: float, terms: list[str]) -> Que
         usually_empty=bool(tally.no_hits[row]),
         missing_terms=usual.missing_terms,
         blamed_terms=tally.terms_of(row),
-        hit_ids=usual.query_response_hit_ids[:TOP],
+        hit_ids=usual.judged_hit_ids[:TOP],
         total_hits=usual.total_hits,
         fixes=usual.qpp.fixes or (),
         scores=usual.scores[: len(CURVE_RANKS)],
         barcode=usual.barcode[: TOP - 1],
+        is_dated=bool(tally.dated[row]),
     )

@@ -14,6 +14,7 @@ from qpp_search.reporting import _traffic
 from qpp_search.reporting._diagnosis import Diagnosis
 from qpp_search.reporting._drift import Drift, drift
 from qpp_search.reporting._queries import LISTED, QuerySummary, ranked_queries
+from qpp_search.reporting._replayed import Replay, replay_in
 from qpp_search.reporting._shifts import Shift, shifts
 from qpp_search.reporting._tally import NO_TEXT, tally
 from qpp_search.reporting._terms import MissingTerm, clear_bystanders, mark_fixed, missing_terms
@@ -46,10 +47,13 @@ class Summary:
     format: int = 1
     diagnosis: Diagnosis | None = None
     simulation: str | None = None  # how the traffic was made up, if it was
+    replay: Replay | None = None  # if some of the searches were replayed
 
     @property
     def has_times(self) -> bool:
-        """False if the queries came from a plain list."""
+        """False if the queries came from a plain list, or from an export without dates."""
+        if self.replay and self.replay.undated == self.total.searches:
+            return False
         return self.diagnosis is None or self.diagnosis.from_log
 
     def hardest(self, count: int) -> list[QuerySummary]:
@@ -70,14 +74,15 @@ def summarize(
         if not len(searches.time):
             raise InputError(f"{log.name} holds no searches in the time that was asked for.")
         clear_bystanders(searches)
-        timeline = _traffic.over_time(searches)
+        replay, (first, last) = replay_in(searches), searches.span(searches.dated)
+        timeline = _traffic.over_time(searches, searches.dated)
         indices, index_count = _traffic.per_index(searches, timeline)
         terms, queries_of = missing_terms(searches)
         queries, term_queries = ranked_queries(searches, hardest, queries_of)
         mark_fixed(terms, queries + term_queries)
         return Summary(
-            first=_traffic.moment(searches.time.min()),
-            last=_traffic.moment(searches.time.max()),
+            first=_traffic.moment(first),
+            last=_traffic.moment(last),
             damaged_lines=log.damaged,
             newer_records=log.newer,
             total=_traffic.measure(searches, np.ones(len(searches.time), bool)),
@@ -89,10 +94,11 @@ def summarize(
             timeline=timeline,
             signals=_traffic.signals(searches),
             reasons=_traffic.reasons(searches),
-            shifts=shifts(timeline),
+            shifts=shifts(_traffic.over_time(searches, searches.live) if replay else timeline),
             drift=drift(searches, period),
             queries=queries,
             term_queries=term_queries,
             missing_terms=terms,
             typical=typical(searches),
+            replay=replay,
         )

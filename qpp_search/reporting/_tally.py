@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import IO, Any, NamedTuple
 
@@ -12,9 +13,9 @@ import numpy as np
 
 from qpp_search.errors import InputError
 from qpp_search.logs._reading import LoggedSearch
+from qpp_search.logs._record import MAX_SEARCHES
 from qpp_search.reporting._columns import Column, ColumnFile, Mask, count, narrowed
 
-MAX_SEARCHES = 50_000_000
 MAX_DISTINCT = 10_000_000  # queries, and again missing words
 NO_TEXT = -1
 
@@ -33,6 +34,8 @@ class Outcome(NamedTuple):
     profile: str | None
     filtered: bool
     emptied_by: tuple[str, ...]  # the fields filtered on, if there were no hits
+    replayed: bool
+    undated: bool
 
 
 @dataclass
@@ -53,6 +56,7 @@ class Tally:
     spooled_row: Column  # of each search whose page differs from its query's page before it,
     spooled_end: Column  # and where that search ends in `spool`
     spool: IO[bytes]
+    replays: set[datetime]  # when the replayed searches got their verdicts
 
     def where(self, test: Callable[[Outcome], object]) -> Mask:
         """The searches whose outcome passes the test."""
@@ -77,6 +81,27 @@ class Tally:
     def filtered(self) -> Mask:
         """The searches that had a filter."""
         return self.where(lambda outcome: outcome.filtered)
+
+    @cached_property
+    def live(self) -> Mask:
+        """The searches that were judged when they were made. Only these can show a change."""
+        return self.where(lambda outcome: not outcome.replayed)
+
+    @cached_property
+    def dated(self) -> Mask:
+        """The searches whose time is known."""
+        return self.where(lambda outcome: not outcome.undated)
+
+    def span(self, rows: Mask) -> tuple[float, float]:
+        """The first and the last time among `rows`, or among all searches if there are none."""
+        where: Mask | bool = rows if rows.any() else True
+        first = self.time.min(where=where, initial=math.inf)
+        return float(first), float(self.time.max(where=where, initial=first))
+
+    def last_time(self, rows: Column) -> float:
+        """Of the searches at these positions. An undated one counts only if all of them are."""
+        dated = rows[self.dated[rows]]
+        return float(self.time[dated if len(dated) else rows].max())
 
     @cached_property
     def timed(self) -> Mask:
@@ -142,6 +167,7 @@ def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) ->
     queries: dict[int, int] = {}  # by the 64-bit hash of the text
     terms: dict[str, int] = {}
     messages: dict[str, str] = {}
+    replays: set[datetime] = set()
     pack = msgspec.msgpack.Encoder().encode
 
     for row, entry in enumerate(entries):
@@ -165,8 +191,11 @@ def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) ->
         hard, signals, filters = block.hard, block.signals, entry.filters
         emptied_by = filters if filters and "no_hits" in signals else ()
         key = (
-            entry.index, block.status, code, hard, signals, block.profile, bool(filters), emptied_by
+            entry.index, block.status, code, hard, signals, block.profile, bool(filters),
+            emptied_by, entry.replayed, entry.undated,
         )  # fmt: skip
+        if entry.replayed_at:
+            replays.add(entry.replayed_at)
         outcome_rows.append(outcomes.setdefault(key, len(outcomes)))
         if entry.missing_terms:
             for term in dict.fromkeys(map(str.lower, entry.missing_terms)):
@@ -181,7 +210,7 @@ def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) ->
             continue
         query = queries.setdefault(hash(" ".join(words)), len(queries))
         query_rows.append(query)
-        page = hash((entry.query_response_hit_ids, entry.missing_terms, hard, signals, block.fixes))
+        page = hash((entry.judged_hit_ids, entry.missing_terms, hard, signals, block.fixes))
         page = page & ~1 if difficulty is None else page | 1
         if query == len(pages):
             if query == MAX_DISTINCT:
@@ -212,6 +241,7 @@ def tally(entries: Iterable[LoggedSearch], new_file: Callable[[], IO[bytes]]) ->
         spooled_row=np.asarray(spooled_rows),
         spooled_end=np.cumsum(sizes, dtype=np.int64),
         spool=spool,
+        replays=replays,
     )
 
 

@@ -57,7 +57,7 @@ def missing_terms(tally: Tally) -> tuple[list[MissingTerm], dict[str, Column]]:
     terms, queries_of = [], {}
     for term, places in rows_of(tally.term, chosen):
         rows = tally.term_row[places]
-        queries, last = tally.query[rows], moment(tally.time[rows].max())
+        queries, last = tally.query[rows], moment(tally.last_time(rows))
         distinct, counts = np.unique(queries[queries != NO_TEXT], return_counts=True)
         word = tally.terms[term]
         queries_of[word] = distinct[np.argsort(-counts, kind="stable")]

@@ -103,27 +103,27 @@ def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-def over_time(tally: Tally) -> Timeline:
-    """In about sixty steps at the most, of a round length."""
-    first, last = tally.time.min(), tally.time.max()
+def over_time(tally: Tally, rows: Mask) -> Timeline:
+    """The traffic of these rows, in about sixty steps at the most, of a round length."""
+    first, last = tally.span(tally.dated)
     least = (last - first) / _MAX_STEPS
     if last - first >= 7 * DAY:
         least = max(least, DAY)  # shorter steps would mostly show day and night
     step = next((step for step in _STEPS if step >= least), int(least // DAY + 1) * DAY)
     start = first // step * step
     steps = _steps(tally, start, step)
-    numbers = range(steps.max() + 1)
+    numbers = range(int((last - start) // step) + 1)
     return Timeline(
         step_seconds=step,
         starts=[moment(start + number * step) for number in numbers],
-        traffic=[measure(tally, steps == number) for number in numbers],
+        traffic=[measure(tally, rows & (steps == number)) for number in numbers],
     )
 
 
 def _steps(tally: Tally, start: float, step: int) -> Column:
-    """The step of the timeline that each search falls in."""
+    """The step of the timeline that each search falls in. It means nothing for an undated one."""
     parts = ((tally.time[block] - start) // step for block in blocks(len(tally.time)))
-    return np.concatenate([part.astype(np.int8) for part in parts])
+    return np.concatenate([part.clip(0, 127).astype(np.int8) for part in parts])
 
 
 def per_index(tally: Tally, timeline: Timeline) -> tuple[list[IndexTraffic], int]:
@@ -137,8 +137,8 @@ def per_index(tally: Tally, timeline: Timeline) -> tuple[list[IndexTraffic], int
     for place, number in enumerate(largest(count(indices, len(names)), MAX_INDICES)):
         rows, shares = indices == number, []
         if place < CHARTED_INDICES:
-            hard = count(steps, len(timeline.starts), rows & tally.hard)
-            scored = count(steps, len(timeline.starts), rows & tally.scored)
+            hard = count(steps, len(timeline.starts), rows & tally.dated & tally.hard)
+            scored = count(steps, len(timeline.starts), rows & tally.dated & tally.scored)
             shares = list(map(share, hard, scored, strict=False))
         found.append(IndexTraffic(names[number], measure(tally, rows), shares))
     return found, len(names)

@@ -98,6 +98,8 @@ def rate(count: int, seconds: float, period_seconds: float) -> tuple[str, str]:
 
 def span(summary: Summary) -> str:
     """From the first search to the last."""
+    if not summary.has_times:
+        return "with no dates"
     brief = (summary.last - summary.first).total_seconds() < 10 * MINUTE
     end = when(summary.last, brief)
     if summary.first.date() == summary.last.date():
@@ -113,4 +115,12 @@ def skipped(summary: Summary) -> list[str]:
     if summary.newer_records:
         records = counted(summary.newer_records, "record")
         notes.append(f"Skipped {records} in a later format: upgrade qpp_search to read them.")
+    if replay := summary.replay:
+        day = f" ({date(replay.last)} {replay.last.year})" if replay.last else ""
+        notes.append(
+            f"Replayed: {counted(replay.searches, 'search', 'searches')}. Their verdicts and hits "
+            f"are of the day of the replay{day}, so they are left out of what has changed."
+        )
+        if replay.undated and summary.has_times:
+            notes.append(f"The charts leave out the {replay.undated:,} of them that had no date.")
     return notes
