@@ -35,4 +35,4 @@ def _parsed(text: str) -> datetime:
             return datetime.fromtimestamp(float(text) / (1000 if found["milliseconds"] else 1), UTC)
         with suppress(ValueError):
             return datetime.strptime(text, _DASHBOARDS)
-    return datetime.fromisoformat(text.replace("/", "-").removesuffix(" UTC"))
+    return datetime.fromisoformat(text.replace("/", "-").replace(" UTC", "Z"))

@@ -120,3 +120,48 @@ def test_a_spreadsheets_quoting_is_undone(write):
 def test_a_broken_or_ambiguous_file_names_the_cause(write, text, name, cause):
     with pytest.raises(InputError, match=cause):
         read_queries(write(text, name))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,query\n1,"wing\tflutter"\n2,heat\n',
+        "id,query\n1,wing\tflutter\n2,heat\t\n",
+        'query,notes\n"wing\tflutter",a\tb\nheat,c\td\n',
+        '1,"wing\tflutter"\n2,heat\n',
+        "1;wing\tflutter\n2;heat\n",
+        'query\n"wing\tflutter"\nheat\n',
+        "query\nwing\tflutter\nheat\n",
+        '"wing\tflutter"\nheat\n',
+        "1\twing flutter\n2\theat\n",
+    ],
+)
+def test_a_tab_inside_a_cell_of_a_csv_is_a_space(write, text):
+    assert list(read_queries(write(text, "q.csv")).values()) == ["wing flutter", "heat"]
+
+
+@pytest.mark.parametrize(
+    "topic",
+    [
+        "<query>\n<qid>{}</qid>\n<content>{}</content>\n<description>no</description>\n</query>\n",
+        "<DOC>\n<DOCNO> {} </DOCNO>\n\n {}\n\n</DOC>\n",
+    ],
+    ids=["ntcir", "cacm"],
+)
+def test_other_topics_in_markup(read_each_way, topic):
+    text = topic.format("01", "wing flutter") + topic.format("02", "heat")
+    assert read_each_way(read_queries, text) == {"01": "wing flutter", "02": "heat"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<list>\n<item>wing</item>\n</list>\n", "holds markup, but no topics"),
+        ("1:wing\n2:heat\n3:shock\n", "each line starts with a number"),
+        ("wing\t['a b']\nheat\t['c d']\n", "the first column may be the queries"),
+        ("what is lift\ta force\nwho flew first\tWright\n", "the first column may be the queries"),
+    ],
+)
+def test_topics_in_an_unknown_form_are_refused(write, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_queries(write(text))
