@@ -164,7 +164,7 @@ def read_files(paths: Iterable[str | PathLike[str]]) -> LogReader:
 
 def is_log(path: Path) -> bool:
     """Whether the file starts like one. A pipe cannot be looked into, so it does not."""
-    lines = next(_file_lines(path), []) if path.is_file() else []
+    lines = next(filter(None, _file_lines(path)), []) if path.is_file() else []
     return any(line.lstrip(_PADDING).startswith(b"{") and b'"qpp"' in line for line in lines)
 
 
