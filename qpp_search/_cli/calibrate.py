@@ -7,7 +7,7 @@ import click
 
 from qpp_search._cli.cluster import ClusterOptions, SearchTarget
 from qpp_search._cli.options import file_option, profile_option, search_options
-from qpp_search._cli.output import print_json, progress, say
+from qpp_search._cli.output import note, print_json, progress, say
 from qpp_search._cli.profiles import note_reasons, profile_options, sample, write_profile
 from qpp_search._cli.replay import read_with_notes, source_options
 from qpp_search._runtime.files import atomic_output, check_outputs
@@ -81,7 +81,10 @@ def _texts(sources: Sources, logs: tuple[Path, ...], runner: QueryRunner) -> dic
     if not any(is_log(path) or not path.is_file() for path in logs):
         past = PastSearches(sources, runner.client, runner.index, with_times=False)
         return sample(list(count_texts(read_with_notes(past))))
-    asked = {(e.index, e.user_query) for e in progress(read_files(logs), "Reading") if e.user_query}
+    log = read_files(logs)
+    asked = {(e.index, e.user_query) for e in progress(log, "Reading") if e.user_query}
+    if log.damaged:
+        note(f"Skipped lines that are damaged, or that wrap did not write: {log.damaged:,}.")
     if not asked:
         raise InputError("no record in the log has the query's text.")
     # The log may know the index by another name, such as an alias.

@@ -58,7 +58,6 @@ class Verdicts:
 
 def _without_extras(body: Json) -> Json:
     """No verdict reads these, and with `ext.ubi` the engine would log each search as a new one."""
-    body = {key: value for key, value in body.items() if key not in _UNREAD}
-    if isinstance(extensions := body.get("ext"), dict) and extensions.pop("ubi", None) is not None:
-        return body if extensions else {key: value for key, value in body.items() if key != "ext"}
-    return body
+    if isinstance(extensions := body.get("ext"), dict):
+        extensions.pop("ubi", None)
+    return {key: value for key, value in body.items() if key not in _UNREAD and value != {}}

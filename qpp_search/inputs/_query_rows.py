@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from qpp_search.errors import InputError
 from qpp_search.inputs import _table
 from qpp_search.inputs._query_columns import query_roles
 from qpp_search.inputs._query_layout import find_layout
+from qpp_search.inputs._slow_log import is_slow_log
 from qpp_search.inputs._text import File, at_line, json_values
 from qpp_search.inputs._topics import is_markup, read_topics
 
@@ -29,20 +31,27 @@ class QueryRow(NamedTuple):
     @property
     def is_logged(self) -> bool:
         """Whether a program recorded it, so that having no text is no mistake."""
-        return "typed" in self.values or "count" in self.values or "action" in self.values
+        return not self.values.keys().isdisjoint(("typed", "count", "action")) or self.is_ubi
+
+    @property
+    def is_ubi(self) -> bool:
+        """By the keys that it has even if it lacks `user_query`."""
+        return "query_id" in self.values and ("time" in self.values or "hit_ids" in self.values)
 
 
 def query_rows(head: list[str], lines: Iterator[str], path: File) -> Iterator[QueryRow]:
-    """`head` and `lines` are those of `_table.peek`. A total or a remainder has no text."""
+    """`head` and `lines` are those of `_table.peek`. A row such as a total has no text."""
     rows: Iterator[QueryRow]
+    if is_slow_log(head):
+        raise InputError(f"{path} is an engine's log; `qpp-search replay` can read a slow log.")
     if _table.is_json(head, path):
-        rows = (row for item in json_values(lines, path) for row in from_json(*item))
+        rows = _from_json_file(lines, path)
     elif is_markup(head):
         topics = read_topics(lines, path)
         rows = (QueryRow(line, {"id": key, "text": text}) for line, key, text in topics)
     else:
         rows = _from_table(head, lines, path)
-    return _with_summaries_blank(rows)
+    return _with_only_typed_texts(rows)
 
 
 def query_records(value: Any) -> list[Any] | None:
@@ -83,6 +92,17 @@ def whole_number(cell: object) -> int | None:
     """A count has no fraction, so 1,200 and 1.200 are the same."""
     found = _WHOLE.fullmatch(str(cell).strip())
     return int(re.sub(r"\D", "", found[1])) if found and len(found[1]) < 20 else None
+
+
+def _from_json_file(lines: Iterator[str], path: File) -> Iterator[QueryRow]:
+    """Records with unknown keys would each pass for an object from ids to texts."""
+    lines_of_ids: dict[str, int] = {}
+    for line, value in json_values(lines, path):
+        for row in from_json(line, value):
+            is_keyed = "id" in row.values and not row.names
+            if is_keyed and lines_of_ids.setdefault(row.values["id"], line) != line:
+                raise at_line(path, line, "no key names the query; call it 'query' or 'user_query'")
+            yield row
 
 
 def _is_bulk_action(value: Any) -> bool:
@@ -126,13 +146,15 @@ def _from_table(head: list[str], lines: Iterator[str], path: File) -> Iterator[Q
         yield QueryRow(number, {role: cells[at] for role, at in columns.items()}, layout.names)
 
 
-def _with_summaries_blank(rows: Iterable[QueryRow]) -> Iterator[QueryRow]:
+def _with_only_typed_texts(rows: Iterable[QueryRow]) -> Iterator[QueryRow]:
     counted = searches = 0
     for row in rows:
         values = row.values
-        if "count" in values and "typed" not in values:
+        if "typed" not in values and row.is_ubi and str(values.get("text")).startswith("{"):
+            values["text"] = ""  # `query` is the request, which holds the values of its filters
+        elif "count" in values and "typed" not in values:
             text, count = str(values.get("text")).strip(), whole_number(values["count"]) or 0
-            is_total = text.lower() in _TOTALS and counted > 1 and count == searches
+            is_total = text.lower() in _TOTALS and counted > 1 and count >= searches
             is_rest = "matomo_label" in values and text == "Others"
             if is_total or is_rest or text.lower() in _NO_QUERY:
                 values["text"] = ""

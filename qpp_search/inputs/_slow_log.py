@@ -14,11 +14,14 @@ from qpp_search.inputs._times import parse_time
 
 DAMAGED = "lines of a slow log that are damaged, or of another kind"
 
-_SIGN = re.compile(r'\btook_millis(?:\[\d|"\s*:)')
+_ENGINE_LINE = re.compile(
+    r'\s*\[\d{4}-[^\]]+\]\[[A-Z]{4,5} ?\]\[|\s*\{.*"(?:log\.logger|component)": ?"[a-z]+\.'
+)
 _PLAIN = re.compile(
     r"\[(?P<time>\d{4}-[^\]]+)\]\[[^\]]*\]\[(?P<logger>[^\]\s]+)\s*\]"
     r".{0,1000}?(?:\[(?P<index>[^\]]+)\]\[(?P<shard>\d+)\] )?took\[[^\]]*\], "
-    r"took_millis\[(?P<took>\d{1,12})\].{0,5000}? source\[(?P<rest>.*)"
+    r"took_millis\[(?P<took>\d{1,12})\]"
+    r".{0,5000}? search_type\[.{0,500}? source\[(?P<rest>.*)"
 )
 _TAG = re.compile(r"\], id\[([^\]]*)\]")
 _SHARD = re.compile(r"\[([^\]]+)\]\[(\d+)\]")
@@ -38,8 +41,8 @@ class SlowLine(NamedTuple):
 
 
 def is_slow_log(head: list[str]) -> bool:
-    """By a file's first lines."""
-    return any(_SIGN.search(line) and "search_type" in line for line in head)
+    """By a file's first lines. A container mixes the slow log with the engine's other lines."""
+    return any(map(_ENGINE_LINE.match, head))
 
 
 def slow_lines(lines: Iterable[str], zone: tzinfo, skipped: Counter[str]) -> Iterator[SlowLine]:

@@ -9,7 +9,8 @@ from qpp_search.logs._record import YEARS
 _LONGER_THAN_A_DAY = re.compile(r"\d{4}(-?\d\d)?|[\d-]{10},[\d-]{10}")
 _GA4 = re.compile(r"(20\d{6})(\d\d(?:\d\d)?)")  # a day, with the hour or the minute
 _EPOCH = re.compile(r"\d{9,10}(\.\d+)?|(?P<milliseconds>\d{12,13})")
-_DASHBOARDS = "%b %d, %Y @ %H:%M:%S.%f"
+# As Dashboards and spreadsheets write them. Where there are dots, the day always comes first.
+_SPELT = ("%b %d, %Y @ %H:%M:%S.%f", "%b %d, %Y", "%d %b %Y", "%d.%m.%Y")
 
 
 def parse_time(text: str, zone: tzinfo) -> datetime | None:
@@ -33,6 +34,7 @@ def _parsed(text: str) -> datetime:
             return datetime.fromisoformat("T".join(found.groups()))
         if found := _EPOCH.fullmatch(text):
             return datetime.fromtimestamp(float(text) / (1000 if found["milliseconds"] else 1), UTC)
-        with suppress(ValueError):
-            return datetime.strptime(text, _DASHBOARDS)
+        for form in () if text.isdigit() else _SPELT:
+            with suppress(ValueError):
+                return datetime.strptime(text, form)
     return datetime.fromisoformat(text.replace("/", "-").replace(" UTC", "Z"))

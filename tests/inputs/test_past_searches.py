@@ -32,7 +32,7 @@ EXPORTS = {
     "matomo.tsv": "Label\tSearches\tSearch Results pages\nrose food\t1200\t1.2\nhose, 20 m\t7\t1\n",
     "matomo.json": json.dumps(MATOMO_ROWS) + "\n",
     "matomo-months.json": json.dumps({"2025-03": MATOMO_ROWS, "2025-04": []}, indent=1) + "\n",
-    "summed.csv": "March\nKEYWORD;COUNT\nrose food;1 200\nhose, 20 m;7,0\nTotal;1207\n",
+    "summed.csv": "March\nKEYWORD;COUNT\nrose food;1 200\nhose, 20 m;7,0\nTotal;1250\n",
 }
 NINE = datetime(2025, 3, 1, 9, tzinfo=UTC)
 UBI = {
@@ -46,6 +46,7 @@ UBI = {
 EVENT = {"action_name": "click", "query_id": "007", "user_query": "rose food"}
 UBI_FILES = {
     "lines.jsonl": [UBI, UBI | {"user_query": "", "query_id": "8"}],
+    "untyped.jsonl": [UBI, {key: UBI[key] for key in ("timestamp", "query_id", "query")}],
     "bulk.ndjson": [{"index": {"_index": "ubi_queries"}}, UBI, {"index": {}}, EVENT],
     "dump.json": [{"_index": "ubi_queries", "_id": "x", "_source": UBI}],
     "reply.json": [{"took": 1, "hits": {"hits": [{"_id": "x", "_source": UBI}]}}],
@@ -93,6 +94,8 @@ def test_ubi_as_a_table(write, hits):
         ("1740819600", NINE),
         ("1740819600000", NINE),
         ("20250301", datetime(2025, 2, 28, 23, tzinfo=UTC)),
+        ("1 Mar 2025", datetime(2025, 2, 28, 23, tzinfo=UTC)),
+        ("01.03.2025", datetime(2025, 2, 28, 23, tzinfo=UTC)),
         ("2025-03", None),
         ("2025-03-03,2025-03-09", None),
         ("", None),
@@ -135,6 +138,7 @@ def test_the_notes_name_the_counts_and_what_was_skipped(write):
         ("query,date\nrose,1970-01-01\n", "from the year 2000 on"),
         ("query,count\nrose,1\n\n# Pages\nPage,Views\n", "line 4: a second table starts here"),
         ("Suchbegriff,Anzahl\nrose,1\nhose,2\n", "add a header that names 'query'"),
+        ('{"q": "rose", "at": "9"}\n{"q": "hose", "at": "10"}', "line 2: no key names the query"),
         ("No data available", "holds no queries"),
         (json.dumps(EVENT), "holds no queries, only events"),
         ('{"action_name": "click", "query_id": "1"}', "holds no queries, only events"),

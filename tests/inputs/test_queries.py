@@ -157,6 +157,7 @@ def test_other_topics_in_markup(read_each_way, topic):
     ("text", "cause"),
     [
         ("<list>\n<item>wing</item>\n</list>\n", "holds markup, but no topics"),
+        ("[2025-03-01T09:00:00,000][WARN ][i.s.s.query] [n] took[1ms]\n", "is an engine's log"),
         ("1:wing\n2:heat\n3:shock\n", "each line starts with a number"),
         ("wing\t['a b']\nheat\t['c d']\n", "the first column may be the queries"),
         ("what is lift\ta force\nwho flew first\tWright\n", "the first column may be the queries"),

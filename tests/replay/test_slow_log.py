@@ -111,6 +111,17 @@ def test_an_index_that_had_another_name_and_a_local_time(replayed, target):
     assert summary["total"]["searches"] == 1
 
 
+def test_other_lines_of_the_engine_are_never_queries(replayed, target, shop):
+    start = "[2025-03-01T09:00:00,000][WARN ][i.i.s.index] [node-1] "
+    indexing = [f'{start}[{shop}/uuid] took[1ms], took_millis[1], id[1], source[{{"text":"x"}}]']
+    server = [json.dumps({"type": "server", "component": "o.o.n.Node", "message": "started"})]
+    for others in (indexing, server):
+        said = refusal("replay", saved("other.log", others), *target, "-o", "out.jsonl")
+        assert "holds no queries, only lines of a slow log that are damaged" in said
+        records, _ = replayed(saved("mixed.log", others * 40, logged(plain, shop, match("hose"))))
+        assert [each["user_query"] for each in records] == ["hose"]
+
+
 @pytest.mark.slow
 def test_the_slow_log_of_a_real_engine(tmp_path):
     stock = next(_conda.installed(release(None)).glob("**/config/log4j2.properties"))
