@@ -99,7 +99,7 @@ def diagnosed(client, url, index, searches, folder):
     command = [sys.executable, "-m", "qpp_search", "diagnose", log, "--url", url, "--index", index]
     command += ["--template", template, "--json", "-o", folder / "report.html"]
     started = time.perf_counter()
-    printed = subprocess.run(command, check=True, capture_output=True).stdout
+    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     return json.loads(printed)["diagnosis"]["queries"], time.perf_counter() - started
 
 

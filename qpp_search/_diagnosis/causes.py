@@ -8,7 +8,7 @@ from qpp_search.reporting._queries import QuerySummary
 
 _MOST_WORDS = 0.6  # a hit that holds this share of them is about the query
 _FEW_WORDS = 3
-_SURE_GUESS = 0.5  # votes
+_SURE_GUESS = 0.25  # votes
 
 
 @dataclass(eq=False)
