@@ -1,53 +1,59 @@
-"""Decides what becomes of each search of a wrapped transport. No error of ours leaves here."""
+"""Decides what becomes of each search of a wrapped transport or of the proxy.
+
+No error of ours leaves here.
+"""
 
 import os
 import random
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
 from qpp_search._clients.background import Background
-from qpp_search._clients.libraries import library_of
-from qpp_search._dsl.call import AppCall, Caller
+from qpp_search._dsl.call import AppCall
 from qpp_search._dsl.endpoints import SearchApi, endpoint_of
 from qpp_search._dsl.reasons import Unavailable, internal_error
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.scorer import Finish, Scorer
-from qpp_search._sending import sender_for
 from qpp_search._sending.drivers import run_now
+from qpp_search._sending.sender import Sender
 
 _chance = random.SystemRandom()  # not the app's generator, which it may have seeded
 
 
 class Interceptor:
-    """The state of one wrapped transport in one process. After a fork, make a new one."""
+    """The state of one source of searches in one process. After a fork, make a new one."""
 
-    def __init__(self, transport: Any, options: Options, sees_credentials: bool) -> None:
-        """Without `sees_credentials`, the app's code may add some after we have read a call."""
+    def __init__(self, options: Options, sender: Sender, read: Callable[..., AppCall]) -> None:
+        """`read` takes a URL and the rest of a request, as they are given to `around`."""
         self.pid = os.getpid()
-        self._read = partial(library_of(type(transport)).read_arguments, transport)
-        self._sees_credentials = sees_credentials or options.single_user
-        sender = sender_for(transport, options.single_user, options.background)
+        self._read = read
         self._scorer = Scorer(options, sender)
         self._background = Background(self._scorer) if options.background else None
 
-    def around(self, url: str, args: Any, kwargs: Any) -> AbstractContextManager[Finish]:
+    def around(self, url: str, *request: Any) -> AbstractContextManager[Finish]:
         """Send the app's call inside the `with` block, and then `deliver` its result."""
-        scorer = self._scorer
+        if reason := self.reason_to_pass(url):
+            return self._excusing(url, reason)
+        return self.scoring(url, *request)
+
+    def reason_to_pass(self, url: str) -> str | None:
+        """Why a call is not to be scored. It draws the sample, so ask once for each call."""
+        sample = self._scorer.options.sample
         if unscored := (endpoint_of(url) or SearchApi()).unscored:
-            return nullcontext(partial(scorer.excuse, url, Unavailable(unscored)))
-        if scorer.options.sample < 1 and _chance.random() >= scorer.options.sample:
-            return nullcontext(partial(scorer.excuse, url, Unavailable("not_sampled")))
+            return unscored
+        return "not_sampled" if sample < 1 and _chance.random() >= sample else None
+
+    def scoring(self, url: str, *request: Any) -> AbstractContextManager[Finish]:
+        """Like `around`, for a call that has no `reason_to_pass`."""
         try:
-            params, body, headers, timeout = self._read(args, kwargs)
-            seen = self._sees_credentials
-            caller = scorer.sender.identify(url, headers) if seen else Caller({}, known=False)
-            call = AppCall.read(url, params, body, caller, timeout)
-        except Exception:  # the transport will say why
-            return nullcontext(partial(scorer.excuse, url, Unavailable("unreadable_request")))
+            call = self._read(url, *request)
+        except Exception:  # the transport or the engine will say why
+            return self._excusing(url, "unreadable_request")
         if self._background:
             return nullcontext(partial(self._background.add, call))
-        return scorer.beside(call)
+        return self._scorer.beside(call)
 
     def flush(self) -> None:
         """Wait until what is pending has been scored and logged."""
@@ -77,6 +83,9 @@ class Interceptor:
             "cache_misses": caches.vectors.misses,
             "cache_bytes": caches.nbytes + memory.entries.nbytes,
         }
+
+    def _excusing(self, url: str, reason: str) -> AbstractContextManager[Finish]:
+        return nullcontext(partial(self._scorer.excuse, url, Unavailable(reason)))
 
 
 async def deliver(finish: Finish | None, result: Any) -> None:

@@ -8,11 +8,13 @@ from functools import cache
 from typing import Any, cast
 
 from qpp_search._clients.interceptor import Interceptor, deliver
+from qpp_search._clients.libraries import library_of
+from qpp_search._dsl.call import AppCall, Caller
 from qpp_search._dsl.endpoints import is_search
 from qpp_search._dsl.reasons import internal_error
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.scorer import Finish
-from qpp_search._sending import is_async, library_class
+from qpp_search._sending import is_async, library_class, sender_for
 from qpp_search._sending.connection import is_patched, package_of
 from qpp_search._sending.drivers import run_now
 
@@ -47,7 +49,7 @@ class Predicting:
         state = vars(self)
         current: Interceptor | None = state.get("_qpp_interceptor")
         if current is None or current.pid != os.getpid():
-            fresh = Interceptor(unborrowed(self), self._qpp_options, self._qpp_sees_credentials())
+            fresh = _interceptor(unborrowed(self), self._qpp_options, self._qpp_sees_credentials())
             if current is not None:
                 # A parent's connections are kept, unused: closing them would end them there too.
                 state.setdefault("_qpp_inherited", []).append(state.pop("_qpp_interceptor", None))
@@ -153,6 +155,20 @@ class _Borrowed(Predicting):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return borrow, (self._qpp_inner, self._qpp_options)
+
+
+def _interceptor(transport: Any, options: Options, sees_credentials: bool) -> Interceptor:
+    """Without `sees_credentials`, the app's code may add some after we have read a call."""
+    read_arguments = library_of(type(transport)).read_arguments
+    sender = sender_for(transport, options.single_user, options.background)
+    is_known = sees_credentials or options.single_user
+
+    def read(url: str, args: Any, kwargs: Any) -> AppCall:
+        params, body, headers, timeout = read_arguments(transport, args, kwargs)
+        caller = sender.identify(url, headers) if is_known else Caller({}, known=False)
+        return AppCall.read(url, params, body, caller, timeout)
+
+    return Interceptor(options, sender, read)
 
 
 def _mixin(base: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from elasticsearch import AsyncElasticsearch, Elasticsearch
 from opensearchpy import AsyncOpenSearch, OpenSearch
@@ -53,3 +53,31 @@ class Library:
             with suppress(AttributeError):  # an async client that was never used
                 self.wait(client.close())
         self.loop.close()
+
+
+class ProxiedLibrary(Library):
+    """The same interface for `qpp-search proxy`: `wrap` starts one, and gives its client."""
+
+    def __init__(self, url):
+        super().__init__("opensearch", url)
+        self.servers = ExitStack()
+
+    def wrap(self, **options):
+        from tests.proxy.running import proxy_in_thread  # only this needs the proxy extra
+
+        running = self.servers.enter_context(proxy_in_thread(self.url, **options))
+        self.opened.append(OpenSearch(running.url, timeout=60))
+        self.opened[-1].counters = running.app.searches.interceptor.counters
+        return self.opened[-1]
+
+    def close(self):
+        super().close()
+        self.servers.close()
+
+
+def library_or_proxy(kind, proxy):
+    """The body of a fixture. `proxy` is the recorder before the engine."""
+    made = ProxiedLibrary(proxy.url) if kind == "proxy" else Library(kind, proxy.url)
+    yield made
+    proxy.stopped.set()
+    made.close()

@@ -8,6 +8,7 @@ from opensearchpy import OpenSearch, TransportError
 
 import qpp_search
 from qpp_search.testing._index import throwaway_index
+from tests.support.libraries import CLASSES, library_or_proxy
 from tests.support.proxy import FAULTS
 from tests.support.texts import MAPPINGS, QUERIES, documents, match, values
 
@@ -24,6 +25,21 @@ CODES = {
     500: "server_error",
 }
 HUNG = 10  # a hung request lasts a minute; `benchmarks/faults.py` measures the real margin
+PROXY = pytest.param("proxy", marks=pytest.mark.slow)  # `qpp-search proxy`, in place of a wrap
+
+
+@pytest.fixture(params=[*CLASSES, PROXY])
+def library(request, proxy):
+    yield from library_or_proxy(request.param, proxy)
+
+
+@pytest.fixture(params=["wrapper", PROXY])
+def wrap(request, wrap, proxy):
+    if request.param == "wrapper":
+        yield wrap
+    else:
+        for made in library_or_proxy("proxy", proxy):
+            yield made.wrap
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +73,7 @@ def test_a_fault_in_the_first_round(library, proxy, index, fault):
         )
 
 
-@pytest.mark.parametrize("library", ["opensearch", "elasticsearch-async"], indirect=True)
+@pytest.mark.parametrize("library", ["opensearch", "elasticsearch-async", PROXY], indirect=True)
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_in_any_other_request(library, proxy, index, whole, fault):
     # New words; or else the hits' vectors, and then their statistics.
@@ -185,8 +201,9 @@ def test_threads_share_a_client_whose_cache_keeps_evicting(wrap, index, monkeypa
             lambda text: values(wrapped.search(index=index, body=match(text))), QUERIES * 15
         )
         assert list(got) == [expected[text] for text in QUERIES * 15]
-    assert qpp_search.counters(wrapped)["cache_bytes"] < 64 * 2**20
-    assert qpp_search.counters(wrapped)["cache_misses"] > 80
+    counters = wrapped.counters() if hasattr(wrapped, "counters") else qpp_search.counters(wrapped)
+    assert counters["cache_bytes"] < 64 * 2**20
+    assert counters["cache_misses"] > 80
 
 
 def test_a_layout_is_finished_by_the_next_search(wrapped, proxy, make_index):

@@ -1,18 +1,25 @@
-"""Seeded random searches: the app cannot tell the wrapped client from the plain one."""
+"""Seeded random searches: the app cannot tell a wrapped client, or the proxy, from a plain one."""
 
 import copy
 import json
 import random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qpp_search._dsl.query_string import parts
 from qpp_search._dsl.search import Search, SearchRequest
+from tests.support.libraries import CLASSES, ProxiedLibrary, library_or_proxy
 from tests.support.texts import COMMON, TOPICS
 
 WORDS = [*(word for topic in TOPICS for word in topic), *COMMON[:4], "zzzz", "the", '"', "(", "é😀"]
 KIND = {"term": {"kind": "k1"}}
+
+
+@pytest.fixture(params=[*CLASSES, "proxy"])
+def library(request, proxy):
+    yield from library_or_proxy(request.param, proxy)
 
 
 def random_query(rng, depth=0):
@@ -96,6 +103,8 @@ def test_responses_errors_and_requests_are_unchanged(library, proxy, index):
         assert got == expected
         assert body == before
         plain_request, wrapped_request = (seen for seen in proxy.seen if not seen.extra)
+        if isinstance(library, ProxiedLibrary):
+            plain_request.headers.pop("connection", None)  # it is about one hop
         assert wrapped_request == plain_request
         if block is not None:
             assert json.loads(json.dumps(block, allow_nan=False)) == block
