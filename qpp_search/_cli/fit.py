@@ -1,10 +1,11 @@
-"""`qpp-search fit`: learns `difficulty` from an index's own judgments."""
+"""`qpp-search fit`: learns `difficulty` from an index's own judgments or clicks."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from qpp_search._cli.clicks import click_options, learn_from_clicks
 from qpp_search._cli.cluster import ClusterOptions, SearchTarget
 from qpp_search._cli.options import file_option, search_options
 from qpp_search._cli.output import note, print_json, say
@@ -20,14 +21,19 @@ if TYPE_CHECKING:
 
 @click.command()
 @search_options()
-@file_option("--queries", required=True, help="Topics, a table or one a line.")
+@file_option("--queries", help="Topics, a table or one a line.")
 @file_option("--qrels", help="The judgments. Without, --judge labels.")
 @click.option("--metric", help="An ir_measures name.  [default: nDCG@10]")
+@file_option("--log", multiple=True, help="Or a log, to learn from its --clicks.")
+@click_options
 @profile_options
 def fit(
-    queries: Path,
+    queries: Path | None,
     qrels: Path | None,
     metric: str | None,
+    log: tuple[Path, ...],
+    clicks: tuple[Path, ...],
+    click_actions: tuple[str, ...],
     output: Path,
     threshold: float | None,
     as_json: bool,
@@ -35,11 +41,12 @@ def fit(
     target: SearchTarget,
     **wrap_options: Any,
 ) -> None:
-    """Learn difficulty from your judgments, and estimate the metric.
+    """Learn difficulty from your judgments or your users' clicks.
 
     \b
-    Example:
+    Examples:
       qpp-search fit --index docs --field text --queries queries.tsv --qrels qrels.txt -o fit.json
+      qpp-search fit --index docs --field text --log searches.jsonl --clicks clicks.csv -o fit.json
     """
     from qpp_search._evaluation.metrics import DEFAULT_METRIC, parse_metric
     from qpp_search._model.profile import builtin_profile
@@ -48,6 +55,23 @@ def fit(
     from qpp_search._training.labels import MODEL_LABELLED
     from qpp_search.inputs._queries import read_queries
 
+    if log or clicks or click_actions:
+        if not (log and clicks):
+            raise OptionError("give --log and --clicks together; calibrate needs only a log.")
+        if queries or qrels or metric:
+            raise OptionError("with --clicks, leave out --queries, --qrels and --metric.")
+        check_outputs([output], [*log, *clicks, target.template_file])
+        with atomic_output(output) as path, cluster.connect() as client:
+            runner = target.runner(client, wrap_options)
+            learned = learn_from_clicks(runner, log, clicks, click_actions)
+            name = write_profile(learned.done.profile, learned.found, threshold, path)
+        if as_json:
+            print_json(_summary(learned.done, name) | learned.figures)
+        else:
+            _print_summary(learned.done, f"{output} ({name})")
+        return
+    if not queries:
+        raise OptionError("give --queries with their judgments, or --log with its --clicks.")
     if not (qrels or wrap_options["judge"]):
         raise OptionError("give --qrels, or --judge to have a model label the queries.")
     if metric and not qrels:
@@ -111,7 +135,8 @@ def _print_summary(done: Fit, written: str) -> None:
         return "undefined" if tau is None else f"{tau:.3f}"
 
     say(f"Wrote {written} from {done.queries:,} queries that found hits.")
-    say(f"Kendall's tau against {done.profile.metric} (higher is better):")
+    labels = done.profile.metric or "what the clicks suggest"
+    say(f"Kendall's tau against {labels} (higher is better):")
     say(f"  built in: {shown(done.before)}")
     say(f"  fitted, cross-validated: {shown(done.after)}")
     if done.before is not None and done.after is not None:

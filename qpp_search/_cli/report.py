@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from qpp_search._cli.clicks import click_options, note_click_join, print_click_through
 from qpp_search._cli.cluster import ClusterOptions
 from qpp_search._cli.options import PATH, cluster_options, file_option, json_option
 from qpp_search._cli.output import note, print_json, print_table, progress, say
@@ -42,6 +43,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400}
 @click.option(
     "--top", type=click.IntRange(1, 1000), default=100, help="Queries to export.  [default: 100]"
 )
+@click_options
 @json_option
 @cluster_options
 def report(
@@ -55,6 +57,8 @@ def report(
     quepid: Path | None,
     workbench: Path | None,
     top: int,
+    clicks: tuple[Path, ...],
+    click_actions: tuple[str, ...],
     as_json: bool,
     cluster: ClusterOptions,
 ) -> None:
@@ -68,13 +72,17 @@ def report(
     """
     import msgspec
 
+    from qpp_search._clicks.join import click_join
     from qpp_search.logs._reading import read_files, read_index
     from qpp_search.reporting import _exports, _page, _wording
+    from qpp_search.reporting._click_through import click_through
     from qpp_search.reporting._queries import LISTED
     from qpp_search.reporting._summary import summarize
 
     if bool(logs) == bool(index):
         raise OptionError("give either log files, or --index for a log index.")
+    if click_actions and not clicks:
+        raise OptionError("--click-action needs --clicks.")
     if not (output or as_json or csv or quepid or workbench):
         output = Path("report.html")
     if output:
@@ -87,7 +95,7 @@ def report(
         (workbench, lambda summary: _exports.workbench(summary.hardest(top))),
     ]
     wanted = [(path, render) for path, render in formats if path]
-    _check_outputs([path for path, _ in wanted], logs)
+    _check_outputs([path for path, _ in wanted], logs + clicks)
 
     with ExitStack() as stack:
         files = [(stack.enter_context(atomic_output(path)), render) for path, render in wanted]
@@ -98,12 +106,16 @@ def report(
             log = read_index(client, index)
         else:
             log = read_files(logs)
-        summary = summarize(
-            log,
-            period=seconds,
-            hardest=max(top, LISTED),
-            select=lambda entries: _between(progress(entries, "Reading", total), start, end),
-        )
+        join = stack.enter_context(click_join(clicks, click_actions)) if clicks else None
+
+        def select(entries: Iterable[LoggedSearch]) -> Iterable[LoggedSearch]:
+            chosen = _between(progress(entries, "Reading", total), start, end)
+            return join.watch(chosen) if join else chosen
+
+        summary = summarize(log, period=seconds, hardest=max(top, LISTED), select=select)
+        if join:
+            join.finish()
+            summary.clicks = click_through(join)
         for file, render in files:
             file.write_text(render(summary), encoding="utf-8", newline="")
 
@@ -111,6 +123,10 @@ def report(
         print_json(msgspec.to_builtins(summary))
     else:
         _print_summary(summary)
+        if summary.clicks:
+            print_click_through(summary.clicks)
+    if summary.clicks:
+        note_click_join(summary.clicks)
     for sentence in _wording.skipped(summary):
         note(sentence)
     if workbench and (

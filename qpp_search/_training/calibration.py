@@ -40,6 +40,7 @@ class Calibration:
     profile: Profile
     queries: int  # those that had the richest view
     junk: float  # the share of them that looked off-topic, and was left out of the reference
+    on_topic: Floats  # each example's weight in the reference
 
 
 def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
@@ -66,7 +67,7 @@ def calibrate(base: Profile, examples: Sequence[Example]) -> Calibration:
     profile = replace(profile, made_with=lexical, helps=base.helps | _helps(examples))
     if marks := [each.meaning.mark for each in examples if each.meaning]:
         profile = replace(profile, embedder_mark=round(marks[0], 4))
-    return Calibration(profile, *next(iter(done.values())))
+    return Calibration(profile, *next(iter(done.values())), on_topic)
 
 
 def learnable_views(base: Profile, examples: Sequence[Example]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from qpp_search._model.signals import EXPLANATIONS
 from qpp_search._runtime.extras import require
 from qpp_search.logs._record import CURVE_RANKS, TOP
-from qpp_search.reporting import _wording
+from qpp_search.reporting import _click_wording, _wording
 from qpp_search.reporting._charts import time_chart
 from qpp_search.reporting._headline import headline
 from qpp_search.reporting._listing import link_key, query_groups, query_rows, script_json
@@ -47,6 +47,7 @@ def render_page(summary: Summary) -> str:
         link_key=link_key,
     )
     templates.globals.update(summary=summary, wording=_wording, time_chart=time_chart)
+    templates.globals.update(click_wording=_click_wording)
     folder = files(__package__) / "assets" / "scripts"
     script = "".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     rows = query_rows(summary)

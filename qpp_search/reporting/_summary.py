@@ -11,6 +11,7 @@ import numpy as np
 from qpp_search.errors import InputError
 from qpp_search.logs._reading import LoggedSearch, LogReader
 from qpp_search.reporting import _traffic
+from qpp_search.reporting._click_through import ClickThrough
 from qpp_search.reporting._diagnosis import Diagnosis
 from qpp_search.reporting._drift import Drift, drift
 from qpp_search.reporting._queries import LISTED, QuerySummary, ranked_queries
@@ -48,6 +49,7 @@ class Summary:
     diagnosis: Diagnosis | None = None
     simulation: str | None = None  # how the traffic was made up, if it was
     replay: Replay | None = None  # if some of the searches were replayed
+    clicks: ClickThrough | None = None  # if some were given
 
     @property
     def has_times(self) -> bool:

@@ -1,0 +1,1 @@
+"""Joins users' clicks to the logged searches that they followed."""
