@@ -12,6 +12,7 @@ from msgspec import json
 
 from qpp_search._dsl import Json
 from qpp_search._dsl.call import AppCall
+from qpp_search._fetch.lru import Cache
 from qpp_search._scoring.options import Options
 from qpp_search._scoring.result import ScoredSearch
 from qpp_search._scoring.scorer import Scorer
@@ -33,15 +34,20 @@ def observe(
     *,
     needs: Needs | None = None,
     forgiving: bool = False,
+    cache_megabytes: int | None = None,
     **keywords: Any,
 ) -> Iterator[tuple[Json, ScoredSearch]]:
     """Each search's response and result, in order. `keywords` are those of `wrap`.
 
     `client` is a plain, sync one. A search that the engine refuses raises the client's own error.
     If `forgiving`, that is so only when it refuses a whole batch, other than a short last one.
+    `cache_megabytes` replaces the usual room for the terms of documents.
     """
     options, cluster = Options(keywords, offline=True, needs=needs), Cluster(client, None)
     scorer, path = Scorer(options, cluster.sender), f"{index_path(index)}/_msearch"
+    if cache_megabytes:
+        scorer.caches.corpora = Cache(cache_megabytes)
+        scorer.caches.vectors = Cache(shares=scorer.caches.corpora)
     size = max(1, min(25, _HITS_PER_BATCH // max(options.needs.documents, options.needs.points, 1)))
 
     def search_all(lines: bytes) -> Any:

@@ -1,6 +1,6 @@
 """Keeps the searches on disk while their texts are being scored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import batched
 from typing import IO
@@ -8,10 +8,10 @@ from typing import IO
 import msgspec
 
 from qpp_search.inputs._past_searches import PastSearch, check_distinct
+from qpp_search.logs._masking import are_plain
 from qpp_search.logs._record import MAX_HIT_IDS, loggable, timestamp
 
 _BLOCK = 2_000  # searches
-_IDS = 100_000  # of hits, whose masking is remembered
 
 
 class SpooledSearch(msgspec.Struct, array_like=True, gc=False):
@@ -22,7 +22,7 @@ class SpooledSearch(msgspec.Struct, array_like=True, gc=False):
     timestamp: str | None
     query_id: str | None
     application: str | None
-    hit_ids: list[str]
+    hit_ids: Sequence[str]
 
 
 class SearchSpool:
@@ -32,7 +32,6 @@ class SearchSpool:
         self.texts: dict[str, int] = {}  # the number of each
         self.records = self.searches = 0
         self._file, self._mask = file, mask
-        self._logged_id = lru_cache(_IDS)(lambda key: loggable(key, mask) or "")
         self._sizes = [
             file.write(msgspec.msgpack.encode(block))
             for block in batched(map(self._spooled, searches), _BLOCK, strict=False)
@@ -56,5 +55,16 @@ class SearchSpool:
             timestamp(search.time) if search.time else None,
             loggable(search.query_id, mask),
             loggable(search.application, mask),
-            [*map(self._logged_id, search.hit_ids[:MAX_HIT_IDS])],
+            _logged_ids(search.hit_ids[:MAX_HIT_IDS], mask),
         )
+
+
+def _logged_ids(ids: Sequence[str], mask: bool) -> Sequence[str]:
+    if are_plain(ids) and "".join(ids).isascii():
+        return ids
+    return [_logged_id(key, mask) for key in ids]
+
+
+@lru_cache(maxsize=100_000)
+def _logged_id(key: str, mask: bool) -> str:
+    return loggable(key, mask) or ""

@@ -1,6 +1,7 @@
 """Keeps e-mail addresses and card numbers out of the log. It takes linear time on any text."""
 
 import re
+from collections.abc import Sequence
 from itertools import accumulate, takewhile
 
 _EMAIL = re.compile(
@@ -30,14 +31,23 @@ _SHORTEST, _LONGEST = 14, 19
 
 def masked(text: str) -> str:
     """The text, with `[email]` and `[card]` in the place of each."""
-    if "@" in text or "\uff20" in text or "%40" in text:
+    if _may_hold_email(text):
         text = _EMAIL.sub("[email]", text)
     return text if len(text) < _SHORTEST else _NUMBERS.sub(_without_cards, text)
+
+
+def are_plain(texts: Sequence[str]) -> bool:
+    """A quick test for short texts, such as ids. If it holds, none of them needs a mask."""
+    return max(map(len, texts), default=0) < _SHORTEST and not _may_hold_email("".join(texts))
 
 
 def is_masked(text: str) -> bool:
     """Whether a part of it was replaced by a word in brackets, here or by a `redact` hook."""
     return _MASK.search(text) is not None
+
+
+def _may_hold_email(text: str) -> bool:
+    return "@" in text or "\uff20" in text or "%40" in text
 
 
 def _without_cards(numbers: re.Match[str]) -> str:

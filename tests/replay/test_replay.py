@@ -50,7 +50,7 @@ def test_a_record_is_wraps_but_for_what_the_source_says(replayed, client, shop):
             "replayed": True,
             "replayed_at": records[0]["replayed_at"],
             "replayed_hit_ids": theirs["query_response_hit_ids"],
-            "qpp": theirs["qpp"] | {"query_id": f"id-{n}", "took_ms": None},
+            "qpp": theirs["qpp"] | {"query_id": f"id-{n}", "took_ms": None, "predictors": {}},
         }
     assert stat.S_IMODE(Path("out.jsonl").stat().st_mode) == 0o600
 
@@ -140,7 +140,7 @@ def test_a_busy_cluster_is_asked_again(replayed, proxy, monkeypatch):
 
 
 def test_a_text_that_the_engine_refuses_is_logged_without_a_verdict(replayed):
-    huge = " ".join(map(str, range(2000)))
+    huge = "z " + " ".join(map(str, range(2000)))  # it is the last to be searched
     records, notes = replayed(saved("list.txt", "".join(f"hose x{n}\n" for n in range(25)) + huge))
     assert [each["qpp"]["difficulty"] is None for each in records] == [False] * 25 + [True]
     assert records[-1]["user_query"] == huge[:4000]
