@@ -8,16 +8,19 @@ SLOW := frameworks or plugins or slow
 # Many tests start a Python of their own, which would compile the package each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-proxy-tools lint
 
 demo: $(VENV)/.demo
 	$(BIN)/qpp-search demo --output build/demo
 
 test: $(VENV)/.development
-	$(BIN)/pytest -m "not ($(SLOW))" $(PYTEST_ARGS)
+	$(BIN)/pytest -m "not ($(SLOW) or proxy_tools)" $(PYTEST_ARGS)
 
 test-slow: $(VENV)/.development
 	$(BIN)/pytest -m "$(SLOW)" $(PYTEST_ARGS)
+
+test-proxy-tools: $(VENV)/.development
+	$(BIN)/pytest -m proxy_tools tests/proxy
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .

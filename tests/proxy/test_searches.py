@@ -198,9 +198,9 @@ def test_extra_requests_run_as_the_caller_and_share_nothing(start, proxy, index)
         for user in ("first", "second"):
             assert {seen.headers.get(name) for seen in extras({name: user})} == {user}
     assert {seen.headers.get("authorization") for seen in extras({})} == {None}
-    trace = f"00-{'1' * 32}-{'2' * 16}-01"
-    passing = ("traceparent", "x-request-id", "x-opaque-id", "x-qpp-query-id", "x-qpp-application")
-    assert extras(dict.fromkeys(passing, trace) | {"authorization": "first"}) == []
+    passing = ("x-request-id", "x-opaque-id", "x-qpp-query-id", "x-qpp-application")
+    traced = dict.fromkeys(passing, "1" * 32) | {"traceparent": f"00-{'1' * 32}-{'2' * 16}-01"}
+    assert extras(traced | {"authorization": "first"}) == []
 
 
 def test_a_repeated_header_is_repeated_in_extra_requests(start, upstream):
