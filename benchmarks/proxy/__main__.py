@@ -29,8 +29,8 @@ from tests.proxy.tools import find_tool, nginx
 
 DOCUMENTS = DISTINCT = 20_000
 ROUNDS, TURN = 30, 20  # for latency
-CALLERS, WARM, SLICES, SLICE = 8, 16_000, 4, 1000  # for throughput
-MIRRORED = 1500
+CALLERS, WARM, SLICES, SLICE = 8, 8000, 4, 500  # for throughput
+MIRRORED = 1000
 JSON = {"content-type": "application/json"}
 
 
@@ -65,40 +65,34 @@ def search_all(url, index, texts, callers=CALLERS):
 
 
 def throughput(bench, index):
-    texts = zipf(bench, WARM + SLICES * SLICE)
-    with proxy_command(bench.url) as running, nginx(bench.url) as relay:
+    """With no deadline nothing is shed, so each search that is counted was scored in full."""
+    texts, count = zipf(bench, WARM + SLICES * SLICE), SLICES * SLICE
+    with proxy_command(bench.url, "--deadline", "none") as running, nginx(bench.url) as relay:
         search_all(running.url, index, texts[:WARM])
-        reused = metric(running.url, "qpp_predictions_reused_total")
         ways = {"direct": bench.url, "nginx": relay, "proxy": running.url}
-        costs, reasons = {name: Counter() for name in ways}, Counter()
+        seconds, reasons, before = Counter(), Counter(), _meters(running)
         for first in range(WARM, len(texts), SLICE):
             for name, url in ways.items():
-                before = _meters(bench, running.process)
+                started = time.perf_counter()
                 counted = search_all(url, index, texts[first : first + SLICE])
-                after = _meters(bench, running.process)
-                costs[name].update({key: after[key] - before[key] for key in after})
+                seconds[name] += time.perf_counter() - started
                 reasons += counted if name == "proxy" else Counter()
-        reused = metric(running.url, "qpp_predictions_reused_total") - reused
+        cpu, reused, extra = (b - a for a, b in zip(before, _meters(running), strict=True))
         megabytes = running.process.memory_info().rss / 2**20
-    count = SLICES * SLICE
-    _head("Way", "Searches a second", "Engine requests a search", "Engine CPU ms a search")
-    for name, cost in costs.items():
-        requests, engine_ms = (cost["requests"] - 2 * SLICES) / count, cost["engine_ms"] / count
-        _row(name, f"{count / cost['seconds']:.0f}", f"{requests:.2f}", f"{engine_ms:.2f}")
+    _head("Way", "Searches a second")
+    for name, took in seconds.items():
+        _row(name, f"{count / took:.0f}")
     print(
-        f"\nThe worker: {count / costs['proxy']['worker']:.0f} searches a second of its CPU time, "
-        f"{reused / count:.0%} remembered, {megabytes:.0f} MB. Reasons: {dict(reasons)}"
+        f"\nThe worker: {count / cpu:.0f} searches for each second of its CPU time, "
+        f"{reused / count:.0%} remembered, {extra / count:.2f} extra requests a search, "
+        f"{megabytes:.0f} MB. Reasons: {dict(reasons)}",
+        flush=True,
     )
 
 
-def _meters(bench, worker):
-    (node,) = bench.admin.nodes.stats(metric="process")["nodes"].values()
-    return {
-        "engine_ms": node["process"]["cpu"]["total_in_millis"],
-        "requests": bench.requests(),
-        "worker": sum(worker.cpu_times()[:2]),
-        "seconds": time.perf_counter(),
-    }
+def _meters(running):
+    names = ("qpp_predictions_reused_total", "qpp_extra_requests_total")
+    return sum(running.process.cpu_times()[:2]), *(metric(running.url, name) for name in names)
 
 
 def latency(bench, index):
@@ -154,15 +148,12 @@ def mirror(bench, index):
         proxy_command(bench.url, "--mirror", "--deadline", 2) as running,
         nginx(bench.url, running.url) as url,
     ):
-        before = bench.requests()
         search_all(url, index, zipf(bench, MIRRORED), callers=1)
-        count = partial(metric, running.url)
-        until(lambda: count("qpp_requests_total") >= MIRRORED)
-        scored, reused = count("qpp_searches_total"), count("qpp_predictions_reused_total")
-        added = bench.requests() - before - 1 - MIRRORED
+        until(lambda: metric(running.url, "qpp_requests_total") >= MIRRORED)
+        scored, (_, reused, extra) = metric(running.url, "qpp_searches_total"), _meters(running)
     print(
-        f"\nA new mirror took {scored:.0f} of {MIRRORED} searches, "
-        f"remembered {reused / scored:.0%}, and added {added / scored:.2f} engine requests each."
+        f"\nA new mirror ran {scored:.0f} of {MIRRORED} searches again, "
+        f"remembered {reused / scored:.0%}, and sent {extra / scored:.2f} extra requests for each."
     )
 
 

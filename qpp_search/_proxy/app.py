@@ -74,8 +74,8 @@ class ProxyApp:
             await self._pass_on(request)
 
     def _check_target(self, request: Incoming) -> None:
-        if request.method == "CONNECT" or not request.path.startswith("/"):
-            raise ProxyError(400, "bad_request", "The proxy opens no tunnel; ask for a path.")
+        if not request.path.startswith("/"):
+            raise ProxyError(400, "bad_request", "A request's target must be a path.")
         if self._upstream.prefix and _PARENT_FOLDER.search(unquote(request.path)):
             raise ProxyError(400, "bad_request", "A path may not lead out of the one in --url.")
 
@@ -133,7 +133,7 @@ class ProxyApp:
         await send({"type": "lifespan.shutdown.complete"})
 
     def _catch_up(self) -> None:
-        self._metrics.catch_up(self.searches.interceptor.counters())
+        self._metrics.catch_up(self.searches.counters())
 
     def _count_record(self, record: dict[str, Any]) -> None:
         self._metrics.count([record["qpp"]])

@@ -35,6 +35,7 @@ class ProxyMetrics:
         )
         self._totals = {
             "predictions_reused": counter("predictions_reused", "Predictions that were remembered"),
+            "extra_requests": counter("extra_requests", "Requests sent in order to score"),
             "log_dropped": counter("log_dropped", "Records that the log lost"),
             "background_dropped": counter("background_dropped", "Calls that found the queue full"),
             "callback_failures": counter("callback_failures", "Errors in --on-prediction"),

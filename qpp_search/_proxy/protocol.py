@@ -12,7 +12,7 @@ _UPGRADE = frozenset((b"connection", b"upgrade"))
 class CallerProtocol(HttpToolsProtocol):
     """The parser skips the body of a request that offers an upgrade, as the JDK's client does.
 
-    So the head of such a request is parsed again without the offer.
+    So the head of such a request is parsed again without the offer. `CONNECT` is refused.
     """
 
     _head_bytes: int | None = None  # None outside a head

@@ -39,9 +39,8 @@ class SearchRelay:
     def __init__(
         self, upstream: Upstream, pool: EnginePool, options: Options, metrics: ProxyMetrics
     ) -> None:
-        self.interceptor = Interceptor(
-            options, ProxySender(upstream, options.background), read_call
-        )
+        self._sender = ProxySender(upstream, options.background)
+        self._interceptor = Interceptor(options, self._sender, read_call)
         self._pool, self._options, self._metrics = pool, options, metrics
 
     async def serve(self, request: Incoming) -> None:
@@ -52,7 +51,7 @@ class SearchRelay:
             with (
                 context(**context_in(request.headers)),
                 suppress(_EngineStatusError),
-                self.interceptor.around(request.path, search) as finish,
+                self._interceptor.around(request.path, search) as finish,
             ):
                 reply = await self._pool.send(search)
                 _check(reply)
@@ -66,10 +65,10 @@ class SearchRelay:
     async def observe(self, request: Incoming, search: Outgoing, harmless: Outgoing) -> None:
         """Score `search` by the reply to `harmless`, for the log and the metrics alone."""
         with context(**context_in(request.headers)), suppress(_EngineStatusError):
-            if reason := self.interceptor.reason_to_pass(request.path):
+            if reason := self._interceptor.reason_to_pass(request.path):
                 self._excuse(Unavailable(reason))
                 return
-            with self.interceptor.scoring(request.path, search) as finish:
+            with self._interceptor.scoring(request.path, search) as finish:
                 reply = await self._pool.send(harmless)
                 try:
                     _check(reply)
@@ -78,10 +77,14 @@ class SearchRelay:
                 finally:
                     self._pool.release(reply)
 
+    def counters(self) -> dict[str, int]:
+        """Those of `qpp_search.counters`, and the extra requests."""
+        return self._interceptor.counters() | {"extra_requests": self._sender.sent}
+
     async def close(self) -> None:
         """Score and log what is pending."""
-        await asyncio.to_thread(self.interceptor.flush)
-        await self.interceptor.hang_up()
+        await asyncio.to_thread(self._interceptor.flush)
+        await self._interceptor.hang_up()
 
     async def _answer(self, request: Incoming, reply: EngineConnection, finish: Finish) -> None:
         body = await reply.read(MAX_BODY_BYTES + 1)

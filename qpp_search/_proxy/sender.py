@@ -37,6 +37,7 @@ class ProxySender(Sender):
 
     def __init__(self, upstream: Upstream, own_loop: bool) -> None:
         super().__init__(upstream, is_async=True, single_user=False, own_loop=own_loop)
+        self.sent = 0
 
     def nodes(self) -> list[ClusterNode]:
         return [ClusterNode((self.transport.host, self.transport.port), self.transport, None)]
@@ -47,6 +48,7 @@ class ProxySender(Sender):
     def _request(
         self, connection: Any, http: Http, headers: dict[str, str], timeout: float | None
     ) -> Any:
+        self.sent += 1
         target = f"{http.path}?{urlencode(http.params)}" if http.params else http.path
         listed = [
             (name.encode(), value.encode("latin-1"))

@@ -233,14 +233,15 @@ def test_background_mode_logs_and_adds_nothing(start, engine_url, index):
     assert metric(url, "qpp_searches_total", status="ok") == 1
 
 
-def test_metrics_count_searches_and_hold_nothing_of_them(start, engine_url, index):
-    url = start(engine_url)
+def test_metrics_count_searches_and_hold_nothing_of_them(start, proxy, index):
+    url = start(proxy.url)
     for body in (BODY, BODY, match("zzzz"), BODY | {"size": 0}):
         ask(url, "POST", f"/{index}/_search", body, {"x-qpp-application": "secret"})
     ask(url, "GET", "/secret/_count")
     assert metric(url, "qpp_searches_total") == 4
     assert metric(url, "qpp_searches_total", status="skipped", reason="no_hits_requested") == 1
     assert metric(url, "qpp_signals_total", signal="no_hits") == 1
+    assert metric(url, "qpp_extra_requests_total") == len(proxy.extras()) > 0
     assert metric(url, "qpp_difficulty_count") == 3
     assert metric(url, "qpp_predictions_reused_total") == 1
     assert metric(url, "qpp_requests_total", kind="other", code="4xx") == 1

@@ -67,7 +67,7 @@ class ProxiedLibrary(Library):
 
         running = self.servers.enter_context(proxy_in_thread(self.url, **options))
         self.opened.append(OpenSearch(running.url, timeout=60))
-        self.opened[-1].counters = running.app.searches.interceptor.counters
+        self.opened[-1].counters = running.app.searches.counters
         return self.opened[-1]
 
     def close(self):
