@@ -87,10 +87,10 @@ def test_topics_give_the_query_length(evaluate, tmp_path, scores):
         (["--run", "qrels.txt"], "", "qrels.txt is not a run"),
         (
             ["--qrels", "bad.txt"],
-            "7 0 d1 1\n",
+            "70 0 d1 1\n",
             "no query has judgments: the queries are named '000'",
         ),
-        (["--queries", "bad.txt"], "7\twing\n", "--queries names '7'"),
+        (["--queries", "bad.txt"], "70\twing\n", "--queries names '70'"),
         (["--predictors", "phm1"], "", "needs an index"),
         (["--predictors", "wig"], "", "give --queries"),
         (["--metric", "nope"], "", "ir_measures name"),
