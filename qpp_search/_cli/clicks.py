@@ -51,6 +51,7 @@ def learn_from_clicks(
     from qpp_search._clicks.accounts import left_out, sentence
     from qpp_search._clicks.join import click_join
     from qpp_search._model.profile import builtin_profile
+    from qpp_search._training.calibration import learnable_views
     from qpp_search._training.click_labels import click_labels, require_clicks
     from qpp_search._training.clicked_queries import clicked_queries
     from qpp_search._training.collecting import collect
@@ -76,10 +77,11 @@ def learn_from_clicks(
     found = collect(runner, {query.text: query.text for query in queries})
     note_reasons(runner.reasons)
     queries = [query for query in queries if query.text in found.examples]
+    examples = [found.examples[query.text] for query in queries]
+    learnable_views(builtin_profile(), examples)  # or a wrong field would pass for too few clicks
     labels = click_labels(queries, found.rankings)
     if labels.by_position:
         note("The log's hits have other ids than the index's, so clicks count by their positions.")
-    examples = [found.examples[query.text] for query in queries]
     done = fit_clicks(builtin_profile(), examples, labels, [query.is_typical for query in queries])
     figures = {"events": asdict(join.events), "searches": asdict(join.searches)}
     return ClickFit(done, found, {"clicks": figures | {"learned_from": labels.clicks}})

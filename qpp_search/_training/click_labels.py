@@ -44,7 +44,7 @@ def click_labels(
                 shown[at, hit, setting] += count
                 clicked[at, hit, setting] += count * is_clicked
     clicks = int(clicked.sum())
-    require_clicks(clicks, int(clicked.any(axis=(1, 2)).sum()), " today's top ten hits of")
+    require_clicks(clicks, int(clicked.any(axis=(1, 2)).sum()), "today's top ten hits")
 
     is_hit = np.arange(TOP) < np.array([*map(len, pages)])[:, None]
     discounts = DISCOUNT[:TOP] * is_hit
@@ -53,11 +53,11 @@ def click_labels(
     return ClickLabels(quality, searches / (searches + _HALF_KNOWN), clicks, by_position)
 
 
-def require_clicks(clicks: int, queries: int, where: str = " the hits of") -> None:
+def require_clicks(clicks: int, queries: int, hits: str = "the hits") -> None:
     """Raises InputError if these are too few to learn from."""
     if clicks < MIN_CLICKS or queries < MIN_QUERIES:
         raise InputError(
-            f"there are too few clicks to learn from: {clicks:,} on{where} {queries:,} distinct "
+            f"there are too few clicks to learn from: {clicks:,} on {hits} of {queries:,} distinct "
             f"queries, and fit needs {MIN_CLICKS} on {MIN_QUERIES}. Give a longer log of this "
             "index, or use calibrate --log."
         )

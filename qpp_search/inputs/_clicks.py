@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import product
+from itertools import product, takewhile
 from typing import Any, NamedTuple
 
 from qpp_search.errors import InputError
@@ -27,7 +27,7 @@ _NAMES = {
 }
 _PLAIN_COLUMNS = ("query_id", "document_id", "position")  # of a table without a header
 _NESTED = ("_source", "event_attributes", "object", "position", "ordinal")
-_ABSENT = ("", "-", "null", "NULL", "None", "NaN", "nan", "N/A", "NA", "\\N")
+_ABSENT = {"", "-", "null", "none", "nan", "n/a", "\\n", "undefined"}
 _TRUTH = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")  # what a spreadsheet makes of a long number
 
@@ -107,10 +107,9 @@ def _without_header(head: list[str], path: File) -> _table.TableLayout:
             f"'{','.join(_PLAIN_COLUMNS)}' in its first {_table.HEAD} lines."
         )
     # The first rows may lack their positions.
-    while layout.start and len(_table.split(head[layout.start - 1], layout.separator)) == 2:
-        if layout.separator == " ":
-            break
-        layout.start -= 1
+    above = (_table.split(line, layout.separator) for line in reversed(head[: layout.start]))
+    if layout.separator != " ":
+        layout.start -= len(list(takewhile(lambda cells: len(cells) == 2, above)))
     layout.names = _PLAIN_COLUMNS
     return layout
 
@@ -136,26 +135,33 @@ def _flattened(record: Mapping[str, Any], path: File, line: int) -> dict[str, An
 
 
 def _event(values: dict[str, Any], path: File, line: int) -> UserEvent:
-    def text(role: str, what: str) -> str | None:
-        value = values.get(role)
-        if value is None or (isinstance(value, str) and value.strip() in _ABSENT):
-            return None
-        found = _table.to_text(str(value) if isinstance(value, bool) else value, what, path, line)
-        if _ROUNDED.fullmatch(found):
-            problem = f"a spreadsheet has rounded the {what} to {found}; save that column as text"
-            raise at_line(path, line, problem)
-        return found
-
-    action = (text("action", "action") or "(unnamed)") if "action" in values else None
-    if "clicked" in values and not _is_clicked(text("clicked", "click") or "0", path, line):
-        action = "impression"
-    position = text("position", "position")
+    action = None
+    if "action" in values:
+        action = _text(values["action"], "action", path, line) or "(unnamed)"
+    if "clicked" in values:
+        clicked = _text(values["clicked"], "click", path, line)
+        action = action if clicked and _is_clicked(clicked, path, line) else "impression"
+    position = _text(values.get("position"), "position", path, line)
     return UserEvent(
-        text("query_id", "query's id"),
+        _id(values.get("query_id"), "query's id", path, line),
         action,
-        text("document", "document's id"),
+        _id(values.get("document"), "document's id", path, line),
         None if position is None else _position(position, path, line),
     )
+
+
+def _text(value: object, what: str, path: File, line: int) -> str | None:
+    if value is None or (isinstance(value, str) and value.strip().lower() in _ABSENT):
+        return None
+    return _table.to_text(str(value) if isinstance(value, bool) else value, what, path, line)
+
+
+def _id(value: object, what: str, path: File, line: int) -> str | None:
+    found = _text(value, what, path, line)
+    if found and _ROUNDED.fullmatch(found):
+        problem = f"a spreadsheet has rounded the {what} to {found}; save that column as text"
+        raise at_line(path, line, problem)
+    return found
 
 
 def _is_clicked(cell: str, path: File, line: int) -> bool:

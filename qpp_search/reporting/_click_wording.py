@@ -5,11 +5,9 @@ from qpp_search.reporting._click_through import ClickThrough, DifficultyBand, Fi
 from qpp_search.reporting._wording import counted, percent
 
 _FINDINGS: dict[Finding, str] = {
-    "fewer": "Hard searches get fewer clicks: {hard} for the average hard query, against {others}.",
-    "more": "Hard searches get more clicks: {hard} for the average hard query, against {others}. "
-    "Run fit with these clicks.",
-    "unclear": "The clicks show no clear difference: {hard} for the average hard query, "
-    "against {others}.",
+    "fewer": "Hard searches get fewer clicks: {rates}.",
+    "more": "Hard searches get more clicks: {rates}. Try qpp-search fit with these clicks.",
+    "unclear": "The clicks show no clear difference: {rates}.",
     "too_few": "There are too few queries to tell whether hard searches get fewer clicks.",
 }
 
@@ -17,7 +15,8 @@ _FINDINGS: dict[Finding, str] = {
 def finding(clicks: ClickThrough) -> str:
     """Whether `hard` means anything to these users."""
     hard, others = percent(clicks.hard.query_share), percent(clicks.not_hard.query_share)
-    return _FINDINGS[clicks.finding].format(hard=hard, others=others)
+    rates = f"{hard} click-through for the average hard query, and {others} for the others"
+    return _FINDINGS[clicks.finding].format(rates=rates)
 
 
 def band_name(band: DifficultyBand) -> str:

@@ -23,6 +23,7 @@ FORMS = {
     "early-ubi": json_lines([event("q1", "007", {"index": 1}), event("q2", 42, {"index": 3})]),
     "table": HEADER + ROWS,
     "no-header": ROWS,
+    "exponent": HEADER + "q1,007,1.0E+00\nq2,42,3.0E+00\n",
     "spaces": ROWS.replace(",", " "),
     "tabs": (HEADER + ROWS).replace(",", "\t"),
     "spreadsheet": "\ufeffClicks in March;;\r\n;;\r\nRank;Doc ID;QUERY ID\r\n1,0;007;q1\r\n3;42;q2",

@@ -78,6 +78,7 @@ def shop(engine_url, make_index):
     return index, ("--url", engine_url, "--index", index, "--field", "text", "-o", "profile.json")
 
 
+@pytest.mark.slow
 def test_fit_learns_what_these_users_click_and_estimates_no_metric(client, shop):
     index, options = shop
     # Users click after vague queries and never after exact ones, against any usual expectation.
