@@ -51,7 +51,7 @@ def _chances(parameters: Floats) -> list[Floats]:
 
 def _log_likelihoods(click: Floats, clicked: Floats, passed: Floats) -> Floats:
     """Of each hit's counts, under each column of chances of a click."""
-    return clicked @ np.log(click) + passed @ np.log1p(-click)
+    return np.asarray(clicked @ np.log(click) + passed @ np.log1p(-click))
 
 
 def _posterior(evidence: Floats, relevant: Floats) -> tuple[Floats, float]:
