@@ -10,7 +10,7 @@ from qpp_search._context import capture, context
 from qpp_search._prediction import Fix, Prediction, prediction
 from qpp_search.errors import InputError, MissingExtraError, OptionError, ProfileError, QppError
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 __all__ = [
     "Fix",
     "InputError",

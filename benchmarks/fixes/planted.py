@@ -135,7 +135,7 @@ def speed(client, url, task, foreign, folder):
         texts[mistyped(text, task.draw, task.common) or foreign[0]] = None
     with indexed(client, task) as index:
         findings, seconds = diagnosed(client, url, index, [(text, "") for text in texts], folder)
-    print(f"{task.setting}: {len(findings):,} of 1,000 queries were tried in {seconds:.0f} s")
+    print(f"{task.setting}: {seconds:.0f} s for 1,000 queries, {len(findings):,} findings")
 
 
 if __name__ == "__main__":

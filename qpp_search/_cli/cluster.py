@@ -42,14 +42,14 @@ class ClusterOptions:
         """A plain client, for either engine. Its errors leave the block as `InputError`."""
         from opensearchpy import OpenSearch, SerializationError, TransportError
 
-        address, host, login = _split_url(self.url)
+        address, host, login = split_url(self.url)
         client = OpenSearch(
             [host],
             headers=self._authorization(*login),
             timeout=self.timeout,
             max_retries=1,
             pool_maxsize=8,
-            **(self._tls() if host["use_ssl"] else {}),
+            **(self.tls() if host["use_ssl"] else {}),
         )
         try:
             yield client
@@ -86,7 +86,7 @@ class ClusterOptions:
             raise OptionError("the API key or token holds a character that no header can carry.")
         return {"authorization": value}
 
-    def _tls(self) -> dict[str, Any]:
+    def tls(self) -> dict[str, Any]:
         import ssl
 
         try:
@@ -194,7 +194,7 @@ def _hint(name: str, known: dict[str, Any]) -> str:
     return f"its text fields: {', '.join(texts[:10]) or 'none'}."
 
 
-def _split_url(url: str) -> tuple[str, dict[str, Any], tuple[str | None, str | None]]:
+def split_url(url: str) -> tuple[str, dict[str, Any], tuple[str | None, str | None]]:
     """The address without secrets, the client's settings for it, and the user and password."""
     from urllib.parse import unquote, urlsplit
 

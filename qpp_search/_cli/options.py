@@ -74,7 +74,7 @@ def cluster_options(command: Command) -> Command:
 
     decorated: Command = grouped
     for name, settings in reversed(options.items()):
-        decorated = _from_environment(name, settings)(decorated)
+        decorated = from_environment(name, settings)(decorated)
     return decorated
 
 
@@ -111,6 +111,6 @@ def split_names(*values: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, names)))
 
 
-def _from_environment(name: str, settings: Any) -> Decorator:
+def from_environment(name: str, settings: Any) -> Decorator:
     flag = "--" + name.replace("_", "-")
     return click.option(flag, envvar=f"QPP_SEARCH_{name.upper()}", show_envvar=True, **settings)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qpp_search._cli.cluster import ClusterOptions, _split_url
-from qpp_search._cli.options import _from_environment, file_option, model_options, split_names
+from qpp_search._cli.cluster import ClusterOptions, split_url
+from qpp_search._cli.options import file_option, from_environment, model_options, split_names
 from qpp_search._cli.output import note
 from qpp_search._runtime.extras import require
 from qpp_search.errors import OptionError
@@ -36,8 +36,8 @@ class _AppRecipe:
         from qpp_search._proxy.app import ProxyApp
         from qpp_search._proxy.upstream import Upstream
 
-        host = _split_url(self.cluster.url)[1]
-        tls = self.cluster._tls()["ssl_context"] if host["use_ssl"] else None
+        host = split_url(self.cluster.url)[1]
+        tls = self.cluster.tls()["ssl_context"] if host["use_ssl"] else None
         try:
             host["host"].encode("idna")
         except UnicodeError:
@@ -49,7 +49,7 @@ class _AppRecipe:
 
 
 @click.command()
-@_from_environment(
+@from_environment(
     "url",
     {"default": "http://localhost:9200", "help": "The engine.  [default: http://localhost:9200]"},
 )
@@ -77,8 +77,8 @@ class _AppRecipe:
     metavar="SECONDS",
     help="The time that requests get to finish after SIGTERM.  [default: 25]",
 )
-@_from_environment("ca_cert", {"metavar": "FILE", "help": "The certificate authority to trust."})
-@_from_environment("insecure", {"is_flag": True, "help": "Do not check the engine's certificate."})
+@from_environment("ca_cert", {"metavar": "FILE", "help": "The certificate authority to trust."})
+@from_environment("insecure", {"is_flag": True, "help": "Do not check the engine's certificate."})
 @click.option("--predictors", metavar="A,B", help="Raw predictors to report, such as nqc,phm1@5.")
 @click.option("--fields", metavar="A,B", help="The text fields that stand for a document.")
 @click.option("--vector-field", metavar="NAME", help="A dense vector field, for the predictors.")
@@ -135,7 +135,7 @@ def proxy(
     require("proxy", "httptools", "prometheus_client", "uvicorn")
     if "@" in url:
         raise OptionError("--url may hold no login: the proxy passes on each caller's own.")
-    address, place = _split_url(url)[0], _place(listen)
+    address, place = split_url(url)[0], _place(listen)
     # Files that an earlier run left there would be counted as ours.
     os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
     from qpp_search._proxy import server

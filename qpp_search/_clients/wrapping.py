@@ -80,10 +80,10 @@ def wrap[T](
     is_client = hasattr(client, "search") and not isinstance(client, type)
     transport = unborrowed(getattr(client, "transport", None)) if is_client else None
     install = library_of(type(transport)).install
-    return cast(T, install(client, borrow(transport, _ready(type(transport), keywords))))
+    return cast(T, install(client, borrow(transport, ready_options(type(transport), keywords))))
 
 
-def _ready(transport: type, keywords: dict[str, Any]) -> Options:
+def ready_options(transport: type, keywords: dict[str, Any]) -> Options:
     """The options, with all code and models loaded: the first search has no time for that."""
     options = Options(keywords)
     sender_class(transport)
@@ -109,7 +109,7 @@ def transport_class(base: type, **keywords: Any) -> type:
     if not isinstance(base, type):
         raise OptionError(f"base must be a transport class, not {base!r}.")
     library_of(base)
-    return predicting_class(base, _ready(base, keywords))
+    return predicting_class(base, ready_options(base, keywords))
 
 
 def counters(client: Any) -> dict[str, int]:

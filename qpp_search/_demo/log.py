@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from qpp_search.logs._file import FileSink
-from qpp_search.logs._record import Record
+from qpp_search.logs._record import Record, timestamp
 
 INDEX_NAME = "python-docs"
 
@@ -21,5 +21,4 @@ class DemoSink:
         self._file.write([self._restamped(record) for record in records])
 
     def _restamped(self, record: Record) -> Record:
-        sent = next(self._times).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        return {**record, "index": INDEX_NAME, "timestamp": sent}
+        return {**record, "index": INDEX_NAME, "timestamp": timestamp(next(self._times))}

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from opensearchpy import Transport
 
-from qpp_search._clients.wrapping import _ready
+from qpp_search._clients.wrapping import ready_options
 from qpp_search._dsl.endpoints import is_search
 from qpp_search._dsl.search import MAX_BODY_BYTES
 from qpp_search._proxy import mirror
@@ -37,7 +37,7 @@ class ProxyApp:
         if keywords.get("mode") == "background":  # its blocks come only with the records
             keywords = {**keywords, "on_prediction": self._count_record}
         self._pool = EnginePool(upstream)
-        options = _ready(Transport, dict(keywords))
+        options = ready_options(Transport, dict(keywords))
         self.searches = SearchRelay(upstream, self._pool, options, self._metrics)
         self._mirrored = 0
 

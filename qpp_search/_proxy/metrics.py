@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from qpp_search._prediction import Prediction
-from qpp_search.logs._telemetry import _SECONDS, _TENTHS
+from qpp_search.logs._telemetry import DIFFICULTY_BUCKETS, SECONDS_BUCKETS
 
 CONTENT_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
 
@@ -28,10 +28,13 @@ class ProxyMetrics:
         self._requests = cache(counter("requests", "Requests relayed", "kind", "code").labels)
         self._errors = counter("errors", "Requests that the proxy failed or refused", "type")
         self._difficulty = Histogram(
-            "qpp_difficulty", "Predicted difficulty", buckets=_TENTHS, registry=registry
+            "qpp_difficulty", "Predicted difficulty", buckets=DIFFICULTY_BUCKETS, registry=registry
         )
         self._seconds = Histogram(
-            "qpp_scoring_seconds", "The wait for a block", buckets=_SECONDS, registry=registry
+            "qpp_scoring_seconds",
+            "The wait for a block",
+            buckets=SECONDS_BUCKETS,
+            registry=registry,
         )
         self._totals = {
             "predictions_reused": counter("predictions_reused", "Predictions that were remembered"),

@@ -29,7 +29,7 @@ def make_record(search: ScoredSearch, redact: Redact | None = None, mask: bool =
     query_id = masked(search.block["query_id"]) if mask else search.block["query_id"]
     record: Record = {
         "format": _record.FORMAT,
-        "timestamp": sent.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "timestamp": _record.timestamp(sent),
         "query_id": query_id,
         "user_query": loggable(text, False, MAX_TEXT),
         "application": loggable(search.application, mask),

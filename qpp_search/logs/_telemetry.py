@@ -6,8 +6,8 @@ from typing import Any
 from qpp_search._runtime.extras import require
 from qpp_search.logs._record import Record
 
-_TENTHS = [step / 10 for step in range(1, 10)]
-_SECONDS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5]
+DIFFICULTY_BUCKETS = [step / 10 for step in range(1, 10)]
+SECONDS_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5]
 
 
 class OpenTelemetrySink:
@@ -24,13 +24,13 @@ class OpenTelemetrySink:
             "qpp.difficulty",
             "1",
             "Predicted difficulty",
-            explicit_bucket_boundaries_advisory=_TENTHS,
+            explicit_bucket_boundaries_advisory=DIFFICULTY_BUCKETS,
         )
         self._duration = meter.create_histogram(
             "qpp.duration",
             "s",
             "Time that the prediction took",
-            explicit_bucket_boundaries_advisory=_SECONDS,
+            explicit_bucket_boundaries_advisory=SECONDS_BUCKETS,
         )
 
     def write(self, records: Sequence[Record]) -> None:
