@@ -91,7 +91,7 @@ class Case:
             return None
         is_sure = self.votes >= _SURE_GUESS
         is_found = rest.coverage >= _MOST_WORDS or not rest.is_hard
-        if not (is_found and (is_sure or len(rest.words) > 1)):
+        if not (is_found and (is_sure or round(rest.coverage * len(rest.words)) > 1)):
             return None
         guessed = (
             self.with_guess if is_sure and self.with_guess and self.with_guess.is_good else None

@@ -46,7 +46,7 @@ class QueryRunner:
         typed: dict[int, str] = {}  # by body, which alone may not show what was typed
 
         def body_of(text: str) -> Json:
-            body = body_for(text)
+            body = _without_ubi(body_for(text))
             typed[_key(body)] = text
             return body
 
@@ -56,6 +56,13 @@ class QueryRunner:
             if reason := search.block["reason"]:
                 self.reasons[reason["message"]] += 1
             yield name, response, search
+
+
+def _without_ubi(body: Json) -> Json:
+    """With `ext.ubi`, the engine would log each of these searches as a user's."""
+    if isinstance(extensions := body.get("ext"), dict):
+        extensions.pop("ubi", None)
+    return {key: value for key, value in body.items() if (key, value) != ("ext", {})}
 
 
 def _key(body: Json) -> int:

@@ -67,7 +67,5 @@ class Verdicts:
 
 
 def _without_extras(body: Json) -> Json:
-    """No verdict reads these, and with `ext.ubi` the engine would log each search as a new one."""
-    if isinstance(extensions := body.get("ext"), dict):
-        extensions.pop("ubi", None)
-    return {key: value for key, value in body.items() if key not in _UNREAD and value != {}}
+    """No verdict reads these."""
+    return {key: value for key, value in body.items() if key not in _UNREAD}

@@ -195,3 +195,12 @@ def test_a_log_without_texts_says_so(log_of, where):
     log = log_of([match("title", "samovr")])
     log.write_text(json.dumps(json.loads(log.read_text()) | {"user_query": None}))
     assert "has the query's text" in refusal("diagnose", log, *where, "--field", "title")
+
+
+def test_ubi_is_not_told_of_these_searches(proxy, store, folder):
+    body = {"query": match("title", "{{query}}"), "ext": {"ubi": {"user_query": "{{query}}"}}}
+    (folder / "search.json").write_text(json.dumps(body))
+    (folder / "queries.txt").write_text("samovr\n")
+    where = "--url", proxy.url, "--index", store, "--template", "search.json"
+    assert findings("queries.txt", *where)["samovr"]["cause"] == "typo"
+    assert not any(b'"ubi"' in seen.body for seen in proxy.seen)
