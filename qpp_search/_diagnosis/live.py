@@ -19,7 +19,7 @@ from qpp_search._model.features.group import TOP
 from qpp_search._scoring.content_words import content_places
 from qpp_search._scoring.record import make_record
 from qpp_search._scoring.result import ScoredSearch
-from qpp_search.inputs.template import placeholder_clauses
+from qpp_search.inputs._placeholders import placeholder_clauses
 from qpp_search.logs._record import Record
 from qpp_search.reporting._diagnosis import ShownHit
 
@@ -102,7 +102,7 @@ class LiveIndex:
         search = self.runner.template.as_search()
         if not (self._targets and search.is_repeatable):
             return {}
-        reach = without_text(search, placeholder_clauses(search))
+        reach = without_text(search, placeholder_clauses(search.parsed.clauses))
 
         def body(text: str) -> Json:
             query = {"bool": {"must": plain_query(text, self._targets), "filter": reach}}

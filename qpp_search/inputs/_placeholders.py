@@ -1,11 +1,15 @@
 """Puts a query's text into JSON, where it stays text."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qpp_search.errors import InputError
 
+if TYPE_CHECKING:
+    from qpp_search._dsl.clause import Clause
+
 MAX_NESTING = 100
+PROBE = "probe"  # a text by which to see where a template puts one
 
 # Ours, Search Relevance Workbench's and Quepid's.
 PLACEHOLDER = re.compile(r"\{\{\s*query(?:Text)?\s*\}\}|%SearchText%|#\$query##", re.IGNORECASE)
@@ -28,3 +32,8 @@ def filled(value: Any, text: str, keys: tuple[str, ...] = ()) -> Any:
         # No escape keeps < and > from opening a range.
         text = _QUERY_STRING_SYNTAX.sub(r"\\\g<0>", re.sub("[<>]", " ", text))
     return PLACEHOLDER.sub(lambda _: text, value)
+
+
+def placeholder_clauses(clauses: list[Clause]) -> list[Clause]:
+    """Of a search that was filled with `PROBE`, those that the text goes into."""
+    return [each for each in clauses if PROBE in (each.text or "") or PROBE in each.values]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from qpp_search.errors import InputError
-from qpp_search.inputs._placeholders import PLACEHOLDER, filled
+from qpp_search.inputs._placeholders import PLACEHOLDER, PROBE, filled, placeholder_clauses
 from qpp_search.inputs._rendering import is_template_request, render, title
 from qpp_search.inputs._text import File, json_error, read_lines
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 MAX_TEMPLATE = 1_000_000  # characters
 
-_PROBE = "probe"
 _VARIABLE = re.compile(r"\{\{[#^]?\s*[\w.]+\s*\}\}")
 
 
@@ -94,20 +93,15 @@ class Template:
 
     def typed_clauses(self) -> list[Clause]:
         """Those that seek the text."""
-        return [clause for clause in placeholder_clauses(self.as_search()) if clause.may_be_typed]
+        clauses = placeholder_clauses(self.as_search().parsed.clauses)
+        return [clause for clause in clauses if clause.may_be_typed]
 
     def as_search(self) -> Search:
         """What the wrapper makes of such a search."""
         from qpp_search._dsl.search import Search, SearchRequest
 
-        body = json.dumps(self.body(_PROBE), default=str).encode()
+        body = json.dumps(self.body(PROBE), default=str).encode()
         return Search(SearchRequest("", {}, body, multi=False))
-
-
-def placeholder_clauses(search: Search) -> list[Clause]:
-    """Those of a template's `as_search` that the text goes into."""
-    clauses = search.parsed.clauses
-    return [each for each in clauses if _PROBE in (each.text or "") or _PROBE in each.values]
 
 
 def _check(source: dict[str, Any], name: str, if_no_placeholder: str) -> None:

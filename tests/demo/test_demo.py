@@ -19,6 +19,7 @@ def run_demo(engine_url, monkeypatch, tmp_path):
     return lambda: CliRunner().invoke(main, ["demo", "-o", str(tmp_path)])
 
 
+@pytest.mark.slow
 def test_the_demo_reports_on_two_weeks_with_a_fix_and_a_regression(
     run_demo, client, tmp_path, monkeypatch
 ):

@@ -127,6 +127,7 @@ def folder(tmp_path, articles):
 @pytest.mark.parametrize(
     "page", [pytest.param(page, marks=MARKS.get(page, ())) for page in PAGES if blocks_of(page)]
 )
+@pytest.mark.slow
 def test_the_code_blocks_run_and_print_what_is_shown(page, engine_url, index, folder):
     def local(code):
         code = re.sub(r'(?<=")docs(?=")|(?<=--index )docs\b', index, code)

@@ -15,6 +15,8 @@ from qpp_search.reporting._page import render_page
 from tests.reporting.diagnosed import AFTER, BEFORE, MARKUP_TITLE, RARE, diagnosed_summary
 from tests.support.log_records import empty_page, record, write_log
 
+pytestmark = pytest.mark.slow
+
 DESKTOP, PHONE = {"width": 1240, "height": 900}, {"width": 360, "height": 740}
 MARKUP = [
     "<script>document.title = 'ran'</script>",

@@ -28,6 +28,7 @@ def record(text="wing flutter", difficulty=0.3, *, hour=0.0, signals=None, block
             "difficulty": difficulty,
             "hard": hard,
             "signals": signals if signals is not None else ["flat_scores"] * bool(hard),
+            "fixes": None,
             "predictors": {"sigma@100": 0.41, "sigma_max@100": 0.47, "phm1@10": 0.93},
             "expected": None,
             "profile": "builtin-1",

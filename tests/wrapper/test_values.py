@@ -17,7 +17,7 @@ from tests.support.texts import (
 )
 
 KEYS = [
-    *("status", "reason", "difficulty", "hard", "signals", "predictors"),
+    *("status", "reason", "difficulty", "hard", "signals", "fixes", "predictors"),
     *("expected", "profile", "took_ms", "query_id"),
 ]
 LANGUAGES = {
