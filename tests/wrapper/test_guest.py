@@ -14,6 +14,8 @@ import pytest
 import qpp_search
 from tests.support.texts import QUERIES, match
 
+pytestmark = pytest.mark.slow
+
 BODY = match(QUERIES[0])
 START = f"""
 import asyncio, gc, multiprocessing, os, signal, sys, threading, time
