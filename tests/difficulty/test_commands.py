@@ -22,7 +22,7 @@ from tests.support.catalogue import OFF_TOPIC, judged_queries
 from tests.support.command_line import printed_json, refusal, run
 from tests.support.texts import match
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 
 @pytest.fixture

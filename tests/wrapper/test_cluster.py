@@ -5,12 +5,15 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
+import pytest
 from opensearchpy import OpenSearch
 
 import qpp_search
 from qpp_search.launcher import start_node
 from qpp_search.testing._index import throwaway_index
 from tests.support.texts import MAPPINGS, QUERIES, documents, match
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_wrapped_client_fails_no_more_searches_than_the_plain_one():
